@@ -1,0 +1,1 @@
+"""Black-box optimisation that learns linkage and follows an objective as it changes."""

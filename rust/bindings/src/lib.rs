@@ -1,0 +1,16 @@
+//! `ecga._core`: conversions between Python and the core crate, and no logic.
+
+mod convert;
+mod landscape;
+mod model;
+mod optimizer;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    landscape::register(module)?;
+    model::register(module)?;
+    optimizer::register(module)
+}

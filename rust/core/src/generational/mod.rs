@@ -1,0 +1,1 @@
+//! The published algorithms: generational strategies assembled from a few orthogonal parts.

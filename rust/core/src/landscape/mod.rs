@@ -1,0 +1,1 @@
+//! Static objectives that are evaluated natively.

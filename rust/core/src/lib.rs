@@ -1,0 +1,16 @@
+//! Linkage-learning optimisers for black-box problems that change over time.
+//!
+//! A [`strategy::Strategy`] proposes candidates and receives their outcomes. The [`optimizer::Optimizer`]
+//! around it keeps the count, the best solution now and the watch for changes.
+
+pub mod bits;
+pub mod error;
+pub mod generational;
+pub mod landscape;
+pub mod model;
+pub mod optimizer;
+pub mod outcome;
+pub mod parallel;
+pub mod random;
+pub mod strategy;
+pub mod tracker;

@@ -1,0 +1,1 @@
+//! The marginal product model: learning by minimum description length, and sampling.

@@ -1,0 +1,83 @@
+//! The interface between the optimiser and an algorithm. A strategy never calls the objective.
+
+use serde::{Deserialize, Serialize};
+
+use crate::bits::Rows;
+use crate::error::{Interrupt, Result};
+use crate::outcome::Outcome;
+
+/// Sets of bit positions, each ascending.
+pub type Groups = Vec<Vec<usize>>;
+
+/// What every strategy is given at the start.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Start {
+    pub bits: usize,
+    pub seed: u64,
+    /// Disjoint groups known to belong together. Above about ten bits they are only hints.
+    pub groups: Groups,
+    /// Points to evaluate first.
+    pub points: Rows,
+}
+
+/// Candidates, each with a tag by which its strategy knows it again.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Proposals {
+    pub rows: Rows,
+    pub tags: Vec<u64>,
+}
+
+impl Proposals {
+    pub fn new(bits: usize) -> Self {
+        Self { rows: Rows::new(bits), tags: Vec::new() }
+    }
+
+    pub fn push(&mut self, row: &[u64], tag: u64) {
+        self.rows.push(row);
+        self.tags.push(tag);
+    }
+}
+
+/// The part of a strategy's state that every later version can take up.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Knowledge {
+    pub generation: u64,
+    pub population: Rows,
+    pub linkage: Groups,
+    /// Solutions of earlier environments, oldest first.
+    pub memory: Rows,
+}
+
+pub trait Strategy {
+    /// Appends at most `limit` candidates, with tags below `2^63`. It appends none only while it waits for
+    /// outcomes, when it has tried the whole space, or when it is interrupted.
+    fn propose(&mut self, limit: usize, into: &mut Proposals, interrupt: Interrupt) -> Result<()>;
+
+    /// Takes the outcome of a proposal. Outcomes come in any order, each once.
+    fn receive(&mut self, tag: u64, row: &[u64], outcome: Outcome);
+
+    /// Does the work that the outcomes so far allow, such as ending a generation. Called after each batch, and
+    /// again after an interruption.
+    fn digest(&mut self, _interrupt: Interrupt) -> Result<()> {
+        Ok(())
+    }
+
+    /// The objective changed. No outstanding proposal will be answered: propose again whatever is still needed.
+    fn changed(&mut self);
+
+    /// How many candidates to ask for at once when the caller has no preference.
+    fn natural_batch(&self, vectorized: bool) -> usize;
+
+    /// Generations completed.
+    fn generation(&self) -> u64;
+
+    /// The solutions held after the last completed generation, with their stored outcomes.
+    fn population(&self) -> (&Rows, &[Outcome]);
+
+    fn linkage(&self) -> Groups;
+
+    fn knowledge(&self) -> Knowledge;
+
+    /// Takes up what another version had learned. Called on a new strategy, before any proposal.
+    fn restore(&mut self, knowledge: Knowledge);
+}
