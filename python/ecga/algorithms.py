@@ -1,0 +1,136 @@
+"""The algorithms' settings, and the presets that name combinations of them."""
+
+from __future__ import annotations
+
+import json
+import numbers
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from types import MappingProxyType
+from typing import Literal, TypeAlias, get_args
+
+Variation: TypeAlias = Literal["shuffle", "sample", "niching", "uniform"]
+Replacement: TypeAlias = Literal["all", "rtr", "srtr"]
+OnChange: TypeAlias = Literal["ignore", "restart", "last-model", "last-informative-model", "reevaluate", "blind"]
+ImmigrantSource: TypeAlias = Literal["random", "elite"]
+
+MAX_POPULATION = 2_000_000
+
+
+@dataclass(frozen=True)
+class Tracker:
+    """The default algorithm. It has nothing to set."""
+
+
+@dataclass(frozen=True)
+class ECGA:
+    """A generational algorithm, assembled from parts that combine freely.
+
+    The defaults are the preset `"ecga"`.
+
+    Attributes:
+        population_size: The number of individuals, and of offspring in each generation.
+        tournament_size: The number of entrants in each tournament, at most `population_size`.
+        variation: `"shuffle"` permutes each group's values among the selected; `"sample"` draws them
+            independently; `"niching"` draws them in proportion to their estimated fitness; `"uniform"` is
+            uniform crossover, and learns no model.
+        replacement: `"all"`, or restricted tournament replacement by gene-wise (`"rtr"`) or substructural
+            (`"srtr"`) distance.
+        window: How many individuals an offspring is compared with in restricted tournament replacement.
+            By default `min(bits, population_size // 20)`, and at least 1.
+        on_change: The response to a change of the objective. `"ignore"` keeps the stored values; `"restart"`
+            draws a random population; `"last-model"` and `"last-informative-model"` also select from it and
+            vary it by an earlier model; `"reevaluate"` renews stale values before replacement; `"blind"`
+            ignores changes, and renews the survivors' values after every replacement. By default `"ignore"`
+            if all are replaced anyway, and `"reevaluate"` otherwise.
+        mutations: The expected number of bits flipped in each offspring.
+        immigrants: The share of the population, the worst, that newcomers replace in each generation.
+        immigrant_source: Newcomers are `"random"`, or mutants of the last generation's best (`"elite"`).
+    """
+
+    population_size: int = 5000
+    tournament_size: int = 16
+    variation: Variation = "shuffle"
+    replacement: Replacement = "all"
+    window: int | None = None
+    on_change: OnChange | None = None
+    mutations: float = 0.0
+    immigrants: float = 0.0
+    immigrant_source: ImmigrantSource = "random"
+
+    def __post_init__(self) -> None:
+        """Refuses bad settings, and stores NumPy's numbers as plain ones."""
+        self._check_number("population_size", int, 2, MAX_POPULATION)
+        self._check_number("tournament_size", int, 1, self.population_size, " (the population_size)")
+        self._check_number("mutations", float, 0, 1000)
+        self._check_number("immigrants", float, 0, 1)
+        self._check_choice("variation", get_args(Variation))
+        self._check_choice("replacement", get_args(Replacement))
+        self._check_choice("on_change", (*get_args(OnChange), None))
+        self._check_choice("immigrant_source", get_args(ImmigrantSource))
+        if self.window is not None:
+            self._check_number("window", int, 1, self.population_size, " (the population_size)")
+        if self.variation == "uniform" and self.replacement == "srtr":
+            raise ValueError("replacement='srtr' needs a model, and variation='uniform' learns none; use 'rtr'")
+
+    def _check_number(self, name: str, kind: type[int | float], low: int, high: int, note: str = "") -> None:
+        value = getattr(self, name)
+        noun, accepted = ("an integer", numbers.Integral) if kind is int else ("a number", numbers.Real)
+        message = f"{name} must be {noun} from {low} to {high:,}{note}, not {value!r}"
+        if isinstance(value, bool) or not isinstance(value, accepted):
+            raise TypeError(message)
+        if not low <= getattr(self, name) <= high:
+            raise ValueError(message)
+        object.__setattr__(self, name, kind(getattr(self, name)))
+
+    def _check_choice(self, name: str, choices: tuple[str | None, ...]) -> None:
+        value = getattr(self, name)
+        if not isinstance(value, str | None) or value not in choices:
+            raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+
+
+Settings: TypeAlias = ECGA | Tracker
+Algorithm: TypeAlias = Settings | str
+
+_IMMIGRANTS = ECGA(population_size=100, tournament_size=2, variation="uniform", mutations=1.0, immigrants=0.2)
+
+PRESETS: Mapping[str, Settings] = MappingProxyType(
+    {
+        "tracker": Tracker(),
+        "ecga": ECGA(),
+        "dcga1": ECGA(on_change="last-model"),
+        "dcga2": ECGA(on_change="restart"),
+        "uga": ECGA(variation="uniform"),
+        "ecga-restart": ECGA(variation="sample", on_change="restart"),
+        "ecga-niching": ECGA(variation="niching", on_change="restart"),
+        "ecga-rtr": ECGA(variation="sample", replacement="rtr", on_change="reevaluate"),
+        "ecga-srtr": ECGA(variation="sample", replacement="srtr", on_change="reevaluate"),
+        "ecga-rtr-blind": ECGA(variation="sample", replacement="rtr", on_change="blind"),
+        "ecga-srtr-blind": ECGA(variation="sample", replacement="srtr", on_change="blind"),
+        "random-immigrants": _IMMIGRANTS,
+        "elitism-immigrants": replace(_IMMIGRANTS, immigrant_source="elite"),
+    }
+)
+"""The settings behind each algorithm's name. Vary one with `dataclasses.replace`."""
+
+
+def resolve(algorithm: Algorithm) -> Settings:
+    """Returns the settings that a preset's name stands for; settings pass through."""
+    if isinstance(algorithm, ECGA | Tracker):
+        return algorithm
+    if isinstance(algorithm, str) and algorithm in PRESETS:
+        return PRESETS[algorithm]
+    error = ValueError if isinstance(algorithm, str) else TypeError
+    raise error(f"algorithm must be an ECGA or Tracker object or one of {', '.join(PRESETS)}, not {algorithm!r}")
+
+
+def to_json(algorithm: Algorithm) -> str:
+    """Writes an algorithm's settings in the form that the core reads."""
+    settings = resolve(algorithm)
+    return json.dumps({"kind": "ecga" if isinstance(settings, ECGA) else "tracker", **asdict(settings)})
+
+
+def from_json(text: str) -> Settings:
+    """Reads what `to_json` or the core wrote."""
+    fields = json.loads(text)
+    return ECGA(**fields) if fields.pop("kind") == "ecga" else Tracker()
