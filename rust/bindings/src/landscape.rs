@@ -1,5 +1,68 @@
+//! Native landscapes, built from the arrays that `ecga.problems` holds.
+
+use ecga_core::landscape::{self, Combine, Indexing, Part, Tables, Terms};
+use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-pub fn register(_module: &Bound<'_, PyModule>) -> PyResult<()> {
-    Ok(())
+use crate::convert::{pack, raise};
+
+type Floats<'py> = Bound<'py, PyArray1<f64>>;
+
+/// The attributes of `Tables` or of `Terms` in `ecga.problems.formula`.
+#[derive(FromPyObject)]
+enum Arrays<'py> {
+    Tables {
+        groups: PyReadonlyArray2<'py, u32>,
+        entries: PyReadonlyArray2<'py, f64>,
+        by_ones: bool,
+    },
+    Terms {
+        literals: PyReadonlyArray1<'py, u32>,
+        lengths: PyReadonlyArray1<'py, u32>,
+        weights: PyReadonlyArray1<'py, f64>,
+        parity: bool,
+    },
+}
+
+fn part(arrays: Arrays<'_>) -> PyResult<Part> {
+    match arrays {
+        Arrays::Tables { groups, entries, by_ones } => {
+            let indexing = if by_ones { Indexing::Ones } else { Indexing::Binary };
+            let positions = groups.as_array().iter().copied().collect();
+            Tables::new(groups.shape()[1], positions, indexing, entries.as_array().iter().copied().collect())
+                .map(Part::Tables)
+        }
+        Arrays::Terms { literals, lengths, weights, parity } => {
+            let combine = if parity { Combine::Odd } else { Combine::All };
+            Terms::new(combine, literals.as_slice()?, lengths.as_slice()?, weights.as_slice()?).map(Part::Terms)
+        }
+    }
+    .map_err(raise)
+}
+
+#[pyclass(frozen, module = "ecga._core")]
+pub struct Landscape(pub landscape::Landscape);
+
+#[pymethods]
+impl Landscape {
+    #[new]
+    fn new(mask: PyReadonlyArray1<bool>, objective: Vec<Arrays>, load: Vec<Arrays>, limit: f64) -> PyResult<Self> {
+        let parts = |arrays: Vec<Arrays>| arrays.into_iter().map(part).collect::<PyResult<_>>();
+        landscape::Landscape::new(mask.as_slice()?, parts(objective)?, parts(load)?, limit).map(Self).map_err(raise)
+    }
+
+    /// The rows' values and violations.
+    fn evaluate<'py>(&self, py: Python<'py>, rows: PyReadonlyArray2<bool>) -> PyResult<(Floats<'py>, Floats<'py>)> {
+        let (rows, mut values, mut violations) = (pack(&rows)?, Vec::new(), Vec::new());
+        if rows.bits() != self.0.bits() {
+            return Err(PyValueError::new_err(format!("rows must have {} bits", self.0.bits())));
+        }
+        py.detach(|| self.0.evaluate(&rows, &mut values, &mut violations));
+        Ok((PyArray1::from_vec(py, values), PyArray1::from_vec(py, violations)))
+    }
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<Landscape>()
 }
