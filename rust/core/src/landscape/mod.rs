@@ -11,11 +11,15 @@ pub use tables::{Indexing, Tables};
 pub use terms::{Combine, Terms, literal};
 
 use crate::bits::{self, Row, Rows};
-use crate::ensure;
 use crate::error::Result;
+use crate::{ensure, parallel};
 
 /// Rows evaluated side by side, one in each byte of a few vector registers.
 const LANES: usize = 32;
+/// With fewer rows than this, a block with idle lanes costs more than the rows do one by one.
+const FEW: usize = 6;
+/// Rows that a thread takes at a time.
+const SHARE: usize = 8 * LANES;
 
 #[derive(Debug, Clone)]
 pub enum Part {
@@ -51,6 +55,8 @@ pub struct Landscape {
     objective: Vec<Part>,
     load: Vec<Part>,
     limit: f64,
+    /// Bits read in evaluating a row.
+    reads: usize,
 }
 
 impl Landscape {
@@ -58,9 +64,10 @@ impl Landscape {
     pub fn new(mask: &[bool], objective: Vec<Part>, load: Vec<Part>, limit: f64) -> Result<Self> {
         let bits = mask.len();
         ensure!(bits > 0, "a landscape needs at least one bit");
-        let last = objective.iter().chain(&load).flat_map(Part::positions).max().unwrap_or(0);
+        let positions = || objective.iter().chain(&load).flat_map(Part::positions);
+        let (last, reads) = (positions().max().unwrap_or(0), bits + positions().count());
         ensure!(last < bits, "position {last} is outside a landscape of {bits} bits");
-        Ok(Self { bits, mask: Rows::pack(bits, mask).row(0).into(), objective, load, limit })
+        Ok(Self { bits, mask: Rows::pack(bits, mask).row(0).into(), objective, load, limit, reads })
     }
 
     pub fn bits(&self) -> usize {
@@ -73,17 +80,14 @@ impl Landscape {
         assert_eq!(rows.bits(), self.bits);
         values.resize(rows.len(), 0.0);
         violations.resize(rows.len(), 0.0);
-        self.evaluate_serially(rows.words(), values, violations);
-    }
-
-    fn evaluate_serially(&self, words: &[u64], values: &mut [f64], violations: &mut [f64]) {
-        // Below this many rows, a block with idle lanes costs more than the rows do one by one.
-        const FEW: usize = 6;
-        if values.len() < FEW {
-            self.evaluate_by::<1>(words, values, violations);
-        } else {
-            self.evaluate_by::<LANES>(words, values, violations);
+        if rows.len() < FEW {
+            return self.evaluate_by::<1>(rows.words(), values, violations);
         }
+        let outputs = values.chunks_mut(SHARE).zip(violations.chunks_mut(SHARE));
+        let shares = rows.words().chunks(SHARE * rows.width()).zip(outputs);
+        parallel::for_each(rows.len() * self.reads / 8, shares, |(words, (values, violations))| {
+            self.evaluate_by::<LANES>(words, values, violations);
+        });
     }
 
     fn evaluate_by<const L: usize>(&self, words: &[u64], values: &mut [f64], violations: &mut [f64]) {

@@ -1,0 +1,103 @@
+"""A changing problem: one static problem for each epoch, and a clock that says when epochs begin."""
+
+import math
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Literal, Self, TypeAlias
+
+from ecga import _checks
+from ecga.problems.arrays import Direction
+from ecga.problems.problem import Problem
+
+
+@dataclass(frozen=True)
+class Clock:
+    """When a problem changes.
+
+    Attributes:
+        changes: The length of every epoch, or the ascending times at which epochs 1, 2, ... begin.
+        unit: What time is counted in, from 0.
+    """
+
+    changes: int | Sequence[int]
+    unit: Literal["generations", "evaluations"] = "generations"
+
+    def __post_init__(self) -> None:
+        if self.unit not in ("generations", "evaluations"):
+            raise ValueError(f"unit must be 'generations' or 'evaluations', not {self.unit!r}")
+        if not hasattr(self.changes, "__iter__"):
+            object.__setattr__(self, "changes", _checks.integer("cycle", self.changes))
+            return
+        times = tuple(_checks.integer("a time of change", time) for time in self.changes)
+        if any(later <= earlier for earlier, later in pairwise(times)):
+            raise ValueError("the times of change must be strictly ascending")
+        object.__setattr__(self, "changes", times)
+
+    def __str__(self) -> str:
+        if isinstance(self.changes, int):
+            return f"every {self.changes} {self.unit}"
+        return f"at {len(self.changes)} listed {self.unit}"
+
+    def epoch(self, time: int) -> int:
+        """The epoch in which a generation or an evaluation lies."""
+        return time // self.changes if isinstance(self.changes, int) else bisect_right(self.changes, time)
+
+    def end(self, epoch: int) -> float:
+        """The time at which the next epoch begins; infinite if there is none."""
+        if isinstance(self.changes, int):
+            return (epoch + 1) * self.changes
+        return self.changes[epoch] if epoch < len(self.changes) else math.inf
+
+
+Cycle: TypeAlias = int | Sequence[int] | Clock
+
+
+def as_clock(cycle: Cycle) -> Clock:
+    """Plain numbers count generations."""
+    return cycle if isinstance(cycle, Clock) else Clock(cycle)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class DynamicProblem:
+    """A problem that changes over time. `ecga.schedules` makes them, and `ecga.simulate` runs them.
+
+    It is not callable, since it has no value without a time; `at` gives the static problem of an epoch.
+
+    Attributes:
+        name: A short description, for tables and legends.
+        clock: When it changes.
+        n_bits: The length of a candidate, the same in every epoch.
+        direction: `"maximize"` or `"minimize"`, the same in every epoch.
+    """
+
+    name: str
+    clock: Clock
+    n_bits: int
+    direction: Direction
+    _environment: Callable[[int], Problem]
+
+    def __repr__(self) -> str:
+        return f"<DynamicProblem {self.name}: {self.direction}, {self.n_bits} bits, changing {self.clock}>"
+
+    def at(self, epoch: int) -> Problem:
+        """The static problem of an epoch, counted from 0. The same epoch always gives the same problem."""
+        problem = static(f"the environment of epoch {epoch}", self._environment(_checks.integer("epoch", epoch, 0)))
+        if (problem.n_bits, problem.direction) != (self.n_bits, self.direction):
+            raise ValueError(f"every epoch must {self.direction} over {self.n_bits} bits, but {epoch} has {problem!r}")
+        return problem
+
+    def timed(self, cycle: Cycle) -> Self:
+        """The same environments under another clock."""
+        return replace(self, clock=as_clock(cycle))
+
+
+def static(name: str, problem: object) -> Problem:
+    """Refuses all but a static problem."""
+    if not isinstance(problem, Problem):
+        raise TypeError(
+            f"{name} must be a static problem from ecga.problems, not {problem!r}; "
+            "ecga.problems.from_function makes one of a function"
+        )
+    return problem
