@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
+use crate::kernel::Kernel;
 use crate::random::Random;
 
 /// One owned row; short ones live on the stack.
@@ -44,6 +45,57 @@ pub fn randomize(row: &mut [u64], bits: usize, random: &mut Random) {
     row[row.len() - 1] &= u64::MAX >> (row.len() * 64 - bits);
 }
 
+/// Writes bit `plane` of each of the `bytes` into `row`.
+#[inline]
+pub fn pack_plane(bytes: &[u8], plane: usize, row: &mut [u64]) {
+    // The product moves the lowest bit of each of eight bytes into the top byte.
+    let gather = |eight: u64| (eight >> plane & 0x0101_0101_0101_0101).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+    let pack = |bytes: &[u8]| {
+        let (eights, rest) = bytes.as_chunks();
+        let top = gather(rest.iter().rfold(0, |eight, &byte| eight << 8 | u64::from(byte)));
+        eights.iter().rfold(top, |word, &eight| word << 8 | gather(u64::from_le_bytes(eight)))
+    };
+    let (whole, rest) = bytes.as_chunks::<64>();
+    row.iter_mut().zip(whole).for_each(|(word, bytes)| *word = pack(bytes));
+    if !rest.is_empty() {
+        row[whole.len()] = pack(rest);
+    }
+}
+
+/// Writes the first `cells.len()` bits of `row` into `cells`.
+#[inline]
+pub fn unpack(row: &[u64], cells: &mut [bool]) {
+    static SPREAD: [[bool; 8]; 256] = {
+        let (mut table, mut index) = ([[false; 8]; 256], 0);
+        while index < 256 * 8 {
+            table[index / 8][index % 8] = (index / 8) >> (index % 8) & 1 == 1;
+            index += 1;
+        }
+        table
+    };
+    let (eights, rest) = cells.as_chunks_mut::<8>();
+    for (eights, word) in eights.chunks_mut(8).zip(row) {
+        eights.iter_mut().zip(word.to_le_bytes()).for_each(|(eight, byte)| *eight = SPREAD[usize::from(byte)]);
+    }
+    rest.iter_mut().zip(eights.len() * 8..).for_each(|(cell, bit)| *cell = get(row, bit));
+}
+
+/// Transposes eight 64 x 64 tiles that lie side by side, by swapping ever smaller corners.
+#[inline(always)]
+fn transpose_tiles(tiles: &mut [[u64; 8]; 64]) {
+    for span in [32, 16, 8, 4, 2, 1] {
+        let mask = u64::MAX / ((1 << span) + 1);
+        for rows in tiles.chunks_exact_mut(2 * span) {
+            let (upper, lower) = rows.split_at_mut(span);
+            for (upper, lower) in upper.as_flattened_mut().iter_mut().zip(lower.as_flattened_mut()) {
+                let swapped = (*upper >> span ^ *lower) & mask;
+                *upper ^= swapped << span;
+                *lower ^= swapped;
+            }
+        }
+    }
+}
+
 /// Rows of equal length, stored one after another.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Rows {
@@ -69,8 +121,46 @@ impl Rows {
 
     /// Packs a row-major matrix that has `bits` columns.
     pub fn pack(bits: usize, cells: &[bool]) -> Self {
-        let word = |cells: &[bool]| cells.iter().enumerate().fold(0, |word, (i, &cell)| word | u64::from(cell) << i);
-        Self { bits, data: cells.chunks(bits).flat_map(|row| row.chunks(64).map(word)).collect() }
+        let mut rows = Self::zeros(bits, cells.len() / bits);
+        for (row, cells) in rows.iter_mut().zip(cells.chunks_exact(bits)) {
+            pack_plane(bytemuck::cast_slice(cells), 0, row);
+        }
+        rows
+    }
+
+    /// The row-major matrix that [`Rows::pack`] takes.
+    pub fn unpack(&self) -> Vec<bool> {
+        let mut cells = vec![false; self.len() * self.bits];
+        self.iter().zip(cells.chunks_exact_mut(self.bits)).for_each(|(row, cells)| unpack(row, cells));
+        cells
+    }
+
+    /// The first `bits` columns of one or more `rows`, each as a row. An empty row stands for zeros.
+    pub fn transposed(rows: &[&[u64]], bits: usize) -> Self {
+        let mut columns = Self::zeros(rows.len(), bits);
+        let width = columns.width();
+        // Eight tiles at a time fill whole cache lines of the result.
+        for (band, rows) in rows.chunks(512).enumerate() {
+            for (word, columns) in columns.data.chunks_mut(64 * width).enumerate() {
+                let mut tiles = [[0; 8]; 64];
+                for (index, row) in rows.iter().enumerate() {
+                    tiles[index % 64][index / 64 % 8] = row.get(word).copied().unwrap_or(0);
+                }
+                Kernel::best().run(
+                    #[inline(always)]
+                    || transpose_tiles(&mut tiles),
+                );
+                for (column, words) in columns.chunks_exact_mut(width).zip(&tiles) {
+                    column[band * 8..].iter_mut().zip(words).for_each(|(to, from)| *to = *from);
+                }
+            }
+        }
+        columns
+    }
+
+    /// The columns, each as a row. There is at least one row.
+    pub fn columns(&self) -> Self {
+        Self::transposed(&self.iter().collect::<Vec<_>>(), self.bits)
     }
 
     pub fn bits(&self) -> usize {

@@ -6,6 +6,7 @@
 pub mod bits;
 pub mod error;
 pub mod generational;
+pub mod kernel;
 pub mod landscape;
 pub mod model;
 pub mod optimizer;

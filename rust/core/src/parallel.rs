@@ -2,17 +2,24 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::ensure;
-use crate::error::Result;
+use crate::error::{Error, Interrupt, Result};
 
 pub const MAX_THREADS: usize = 1024;
 
 /// Work shorter than this, in nanoseconds, is over before sleeping threads have woken.
 const WORTH_SHARING: usize = 200_000;
+
+/// The same within the pool, whose threads are awake.
+const WORTH_SPLITTING: usize = 8_000;
+
+/// How long work goes on between polls of an interrupt. Tests poll at every chance.
+const SLICE: Duration = Duration::from_millis(if cfg!(test) { 0 } else { 20 });
 
 /// Zero until it is set or first needed.
 static THREADS: AtomicUsize = AtomicUsize::new(0);
@@ -39,17 +46,62 @@ pub fn threads() -> usize {
 /// Calls `work` on every item, in no particular order. `nanoseconds` is a rough guess at the time that one thread
 /// would take for all of them; short work stays on the calling thread.
 pub fn for_each<T: Send>(nanoseconds: usize, items: impl IntoIterator<Item = T>, work: impl Fn(T) + Sync) {
-    match (nanoseconds >= WORTH_SHARING && threads() > 1).then(pool).flatten() {
-        Some(pool) => {
-            let items: Vec<T> = items.into_iter().collect();
-            pool.install(|| items.into_par_iter().for_each(&work));
-        }
-        None => items.into_iter().for_each(work),
+    let share = |items: Vec<T>| items.into_par_iter().for_each(&work);
+    if nanoseconds >= WORTH_SPLITTING && rayon::current_thread_index().is_some() {
+        share(items.into_iter().collect());
+    } else if let Some(pool) = pool_for(nanoseconds) {
+        let items = items.into_iter().collect();
+        pool.install(|| share(items));
+    } else {
+        items.into_iter().for_each(&work);
     }
 }
 
-/// None if threads cannot be had. It never waits for the lock, whose holder may have been lost in a fork.
-fn pool() -> Option<Arc<ThreadPool>> {
+/// As [`for_each`], but polls `interrupt` along the way.
+pub fn try_for_each<T: Send>(
+    nanoseconds: usize,
+    items: Vec<T>,
+    interrupt: Interrupt,
+    work: impl Fn(T) + Sync,
+) -> Result<()> {
+    let slices = nanoseconds / 10_000_000 + 1;
+    let count = items.len().div_ceil(slices).max(threads());
+    let mut items = items.into_iter();
+    repeat(nanoseconds, interrupt, || {
+        for_each(nanoseconds / slices, items.by_ref().take(count), &work);
+        items.len() > 0
+    })
+}
+
+/// Calls `step` until it returns false, polling `interrupt` in between. If the `nanoseconds` that the steps spend
+/// in [`for_each`] are worth it, they run within the pool, where even short work can be shared.
+pub fn repeat(nanoseconds: usize, interrupt: Interrupt, mut step: impl FnMut() -> bool + Send) -> Result<()> {
+    let pool = pool_for(nanoseconds);
+    let mut unfinished = || {
+        let start = Instant::now();
+        while step() {
+            if start.elapsed() >= SLICE {
+                return true;
+            }
+        }
+        false
+    };
+    while match &pool {
+        Some(pool) => pool.install(&mut unfinished),
+        None => unfinished(),
+    } {
+        if interrupt() {
+            return Err(Error::Interrupted);
+        }
+    }
+    Ok(())
+}
+
+/// None if threads do not pay or cannot be had. It never waits for the lock, whose holder a fork may have lost.
+fn pool_for(nanoseconds: usize) -> Option<Arc<ThreadPool>> {
+    if nanoseconds < WORTH_SHARING || threads() == 1 {
+        return None;
+    }
     let mut slot = POOL.try_lock().ok()?;
     let process = std::process::id();
     // A parent's threads do not exist here, so its pool cannot be shut down.

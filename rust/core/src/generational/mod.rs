@@ -1,1 +1,147 @@
 //! The published algorithms: generational strategies assembled from a few orthogonal parts.
+
+mod agenda;
+mod history;
+mod niching;
+mod population;
+mod replacement;
+mod selection;
+mod settings;
+mod stages;
+mod variation;
+
+use serde::{Deserialize, Serialize};
+pub use settings::{ImmigrantSource, OnChange, Replacement, Settings, Variation};
+
+use self::agenda::{Agenda, Member};
+use self::history::History;
+use self::population::Population;
+use self::stages::Stage;
+use crate::bits::Rows;
+use crate::error::{Interrupt, Result};
+use crate::outcome::Outcome;
+use crate::random::Random;
+use crate::strategy::{Groups, Knowledge, Proposals, Start, Strategy};
+use crate::{ensure, model};
+
+/// No sample within the limits pays for the table of a larger group.
+const MAX_LEARNED_GROUP: usize = 24;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Generational {
+    settings: Settings,
+    known: Groups,
+    random: Random,
+    generation: u64,
+    /// Empty until the first brood has been evaluated.
+    parents: Population,
+    /// The newcomers under evaluation: a first population, or offspring followed by immigrants.
+    brood: Population,
+    stage: Stage,
+    agenda: Agenda,
+    history: History,
+}
+
+impl Generational {
+    pub fn new(settings: Settings, start: Start) -> Result<Self> {
+        settings.check(start.bits)?;
+        let (points, size) = (start.points.len(), settings.population_size);
+        ensure!(points <= size, "x0 holds {points} points, but at most the population_size, {size}, are allowed");
+        let nobody = Population::unevaluated(Rows::new(start.bits));
+        let mut strategy = Self {
+            settings,
+            known: start.groups,
+            random: Random::new(start.seed),
+            generation: 0,
+            parents: nobody.clone(),
+            brood: nobody,
+            stage: Stage::Seed,
+            agenda: Agenda::default(),
+            history: History::default(),
+        };
+        strategy.seed(start.points);
+        Ok(strategy)
+    }
+
+    fn bits(&self) -> usize {
+        self.parents.rows.bits()
+    }
+}
+
+impl Strategy for Generational {
+    fn propose(&mut self, limit: usize, into: &mut Proposals, interrupt: Interrupt) -> Result<()> {
+        self.digest(interrupt)?;
+        for (member, tag) in self.agenda.propose(limit) {
+            match member {
+                Member::Parent(index) => into.push(self.parents.rows.row(index as usize), tag),
+                Member::Brood(index) => into.push(self.brood.rows.row(index as usize), tag),
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn receive(&mut self, tag: u64, _row: &[u64], outcome: Outcome) {
+        let (population, index) = match self.agenda.answer(tag) {
+            Some(Member::Parent(index)) => (&mut self.parents, index as usize),
+            Some(Member::Brood(index)) => (&mut self.brood, index as usize),
+            None => return,
+        };
+        (population.outcomes[index], population.current[index]) = (outcome, true);
+    }
+
+    fn digest(&mut self, interrupt: Interrupt) -> Result<()> {
+        while self.agenda.is_done() {
+            // A stage changes nothing else before it is sure to finish.
+            let random = self.random.clone();
+            self.advance(interrupt).inspect_err(|_| self.random = random)?;
+        }
+        Ok(())
+    }
+
+    fn changed(&mut self) {
+        self.history.changed();
+        self.parents.current.fill(false);
+        match self.settings.on_change() {
+            OnChange::Restart | OnChange::LastModel | OnChange::LastInformativeModel => self.restart(),
+            OnChange::Ignore | OnChange::Reevaluate | OnChange::Blind => {
+                self.brood.current.fill(false);
+                self.agenda.recall();
+            }
+        }
+    }
+
+    fn natural_batch(&self, _vectorized: bool) -> usize {
+        self.settings.population_size + self.settings.immigrant_count()
+    }
+
+    fn generation(&self) -> u64 {
+        self.generation
+    }
+
+    fn population(&self) -> (&Rows, &[Outcome]) {
+        (&self.parents.rows, &self.parents.outcomes)
+    }
+
+    fn linkage(&self) -> Groups {
+        self.history.last.clone()
+    }
+
+    fn knowledge(&self) -> Knowledge {
+        let population = if self.parents.len() == 0 { &self.brood } else { &self.parents };
+        Knowledge {
+            generation: self.generation,
+            population: population.rows.clone(),
+            linkage: self.linkage(),
+            memory: Rows::new(self.bits()),
+        }
+    }
+
+    fn restore(&mut self, knowledge: Knowledge) {
+        self.generation = knowledge.generation;
+        if !knowledge.linkage.is_empty() {
+            self.history.record(model::complete(&knowledge.linkage, self.bits(), MAX_LEARNED_GROUP));
+        }
+        self.seed(knowledge.population);
+    }
+}

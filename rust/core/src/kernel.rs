@@ -1,0 +1,97 @@
+//! Instruction sets, chosen at run time. A hot loop is written once, and compiled for each by [`Kernel::run`].
+
+use std::sync::LazyLock;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Level {
+    Portable,
+    #[cfg(target_arch = "x86_64")]
+    Avx2,
+    #[cfg(target_arch = "x86_64")]
+    Avx512,
+}
+
+/// An instruction set that this processor has: only [`Kernel::available`] makes one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Kernel(Level);
+
+/// Defines `$runner`, which calls a closure with the features enabled, and `$detect`, which checks the same list.
+#[cfg(target_arch = "x86_64")]
+macro_rules! instruction_set {
+    ($runner:ident, $detect:ident, $($feature:tt),+) => {
+        $(#[target_feature(enable = $feature)])+
+        fn $runner<T>(work: impl FnOnce() -> T) -> T {
+            work()
+        }
+
+        fn $detect() -> bool {
+            $(std::arch::is_x86_feature_detected!($feature))&&+
+        }
+    };
+}
+
+#[cfg(target_arch = "x86_64")]
+instruction_set!(with_avx2, has_avx2, "avx2", "popcnt", "bmi1", "bmi2");
+#[cfg(target_arch = "x86_64")]
+instruction_set!(with_avx512, has_avx512, "avx512vpopcntdq", "avx512bw", "avx512dq", "avx512vl", "popcnt", "bmi2");
+
+impl Kernel {
+    /// Slowest first.
+    pub fn available() -> impl Iterator<Item = Self> {
+        let levels = [
+            (Level::Portable, true),
+            #[cfg(target_arch = "x86_64")]
+            (Level::Avx2, has_avx2()),
+            #[cfg(target_arch = "x86_64")]
+            (Level::Avx512, has_avx512()),
+        ];
+        levels.into_iter().filter_map(|(level, present)| present.then_some(Self(level)))
+    }
+
+    /// The fastest available, unless the environment variable `ECGA_KERNEL` names another that is.
+    #[inline]
+    pub fn best() -> Self {
+        static BEST: LazyLock<Kernel> = LazyLock::new(|| {
+            let wanted = std::env::var("ECGA_KERNEL").unwrap_or_default();
+            let named = Kernel::available().find(|kernel| kernel.name() == wanted);
+            named.or_else(|| Kernel::available().last()).unwrap_or(Kernel(Level::Portable))
+        });
+        *BEST
+    }
+
+    pub fn name(self) -> &'static str {
+        match self.0 {
+            Level::Portable => "portable",
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx2 => "avx2",
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx512 => "avx512",
+        }
+    }
+
+    /// Roughly the cycles it takes to count the ones in 512 bits.
+    pub fn popcount_cycles(self) -> usize {
+        match self.0 {
+            Level::Portable => 12,
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx2 => 5,
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx512 => 1,
+        }
+    }
+
+    /// Calls `work`. Only what is inlined gains, so mark the closure and its callees `#[inline(always)]`.
+    #[inline]
+    #[allow(unsafe_code)]
+    pub fn run<T>(self, work: impl FnOnce() -> T) -> T {
+        match self.0 {
+            Level::Portable => work(),
+            // SAFETY: a kernel of this level exists only if its features were detected.
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx2 => unsafe { with_avx2(work) },
+            // SAFETY: as above.
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx512 => unsafe { with_avx512(work) },
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! The rows that a model is learned from, stored for counting: by column, with duplicates as weights.
+
+use std::cmp::Reverse;
+
+use rustc_hash::FxHashMap;
+
+use crate::bits::Rows;
+use crate::kernel::Kernel;
+
+/// 512 slots of a column: one cache line, and one AVX-512 register.
+#[derive(Clone, Copy, Default)]
+#[repr(align(64))]
+pub struct Block(pub [u64; 8]);
+
+/// Each distinct row fills one slot or a few, whose weights add up to its number of copies. The 64 slots of a
+/// word share one weight, so a count is a weighted sum of popcounts. Unused slots hold zeros.
+pub struct Sample {
+    pub kernel: Kernel,
+    size: u32,
+    /// The weight of each word of a column.
+    weights: Vec<Block>,
+    columns: Vec<Block>,
+}
+
+impl Sample {
+    /// Takes one or more rows, each with its number of copies, which is not zero.
+    pub fn new<'a>(bits: usize, rows: impl Iterator<Item = (&'a [u64], u32)>) -> Self {
+        let distinct = distinct(rows);
+        let (slots, weights) = lay_out(&distinct);
+        Self {
+            kernel: Kernel::best(),
+            size: distinct.iter().map(|(_, copies)| copies).sum(),
+            weights: blocks(&weights).collect(),
+            columns: Rows::transposed(&slots, bits).iter().flat_map(blocks).collect(),
+        }
+    }
+
+    /// The number of rows, copies included.
+    #[inline(always)]
+    pub fn size(&self) -> u32 {
+        self.size
+    }
+
+    pub fn bits(&self) -> usize {
+        self.columns.len() / self.blocks()
+    }
+
+    /// Blocks in each column.
+    #[inline(always)]
+    pub fn blocks(&self) -> usize {
+        self.weights.len()
+    }
+
+    #[inline(always)]
+    pub fn column(&self, bit: usize) -> &[Block] {
+        &self.columns[bit * self.blocks()..][..self.blocks()]
+    }
+
+    /// How many rows lie both in `mask` and in each of the `COUNT` masks that `others` starts with.
+    #[inline(always)]
+    pub fn count_both<const COUNT: usize>(&self, mask: &[Block], others: &[Block]) -> [u32; COUNT] {
+        let length = self.blocks();
+        let mask = &mask[..length];
+        let others: [&[Block]; COUNT] = std::array::from_fn(|index| &others[index * length..][..length]);
+        let mut sums = [[0; 8]; COUNT];
+        for block in 0..length {
+            for (sums, other) in sums.iter_mut().zip(others) {
+                for (lane, sum) in sums.iter_mut().enumerate() {
+                    let ones = (mask[block].0[lane] & other[block].0[lane]).count_ones();
+                    *sum += u64::from(ones) * u64::from(self.weights[block].0[lane] as u32);
+                }
+            }
+        }
+        let mut counts = [0; COUNT];
+        for (count, sums) in counts.iter_mut().zip(sums) {
+            *count = sums.iter().sum::<u64>() as u32;
+        }
+        counts
+    }
+
+    /// How many rows have each value of these bits. The first member is a value's lowest bit.
+    pub fn histogram(&self, members: &[usize]) -> Vec<u32> {
+        let mut counts = vec![0; 1 << members.len()];
+        let last = counts.len() - 1;
+        self.kernel.run(
+            #[inline(always)]
+            || {
+                for (block, weights) in self.weights.iter().enumerate() {
+                    for (lane, &weight) in weights.0.iter().enumerate().take_while(|(_, weight)| **weight > 0) {
+                        for value in values(members.iter().map(|&bit| self.column(bit)[block].0[lane])) {
+                            counts[value as usize & last] += weight as u32;
+                        }
+                    }
+                }
+            },
+        );
+        // Unused slots were counted as zeros.
+        counts[0] = self.size - counts[1..].iter().sum::<u32>();
+        counts
+    }
+}
+
+/// The value in each of 64 slots, from one word of each member's column.
+#[inline(always)]
+pub fn values(words: impl DoubleEndedIterator<Item = u64>) -> [u32; 64] {
+    let mut values = [0; 64];
+    for word in words.rev() {
+        for (values, half) in values.chunks_exact_mut(32).zip([word as u32, (word >> 32) as u32]) {
+            for (slot, value) in values.iter_mut().enumerate() {
+                *value = 2 * *value + u32::from(half & 1 << slot != 0);
+            }
+        }
+    }
+    values
+}
+
+/// The distinct rows and their copies, most copied first.
+pub fn distinct<'a>(rows: impl Iterator<Item = (&'a [u64], u32)>) -> Vec<(&'a [u64], u32)> {
+    let mut copies = FxHashMap::with_capacity_and_hasher(rows.size_hint().0, Default::default());
+    rows.for_each(|(row, count)| *copies.entry(row).or_default() += count);
+    let mut distinct: Vec<_> = copies.into_iter().collect();
+    distinct.sort_unstable_by_key(|&(_, copies)| Reverse(copies));
+    distinct
+}
+
+/// The row in each slot, and the weight of each word. Rows with equally many copies fill words of their own; those
+/// left over take one slot for each binary digit of their number.
+fn lay_out<'a>(distinct: &[(&'a [u64], u32)]) -> (Vec<&'a [u64]>, Vec<u64>) {
+    let (mut slots, mut weights, mut left_over) = (Vec::new(), Vec::new(), Vec::new());
+    for class in distinct.chunk_by(|a, b| a.1 == b.1) {
+        let (words, rest) = class.as_chunks::<64>();
+        slots.extend(words.as_flattened().iter().map(|&(row, _)| row));
+        weights.resize(slots.len() / 64, u64::from(class[0].1));
+        left_over.extend_from_slice(rest);
+    }
+    for digit in 0..=distinct[0].1.ilog2() {
+        slots.extend(left_over.iter().filter(|(_, copies)| copies >> digit & 1 == 1).map(|&(row, _)| row));
+        weights.resize(slots.len().div_ceil(64), 1 << digit);
+        slots.resize(weights.len() * 64, &[]);
+    }
+    (slots, weights)
+}
+
+fn blocks(words: &[u64]) -> impl Iterator<Item = Block> {
+    words.chunks(8).map(|words| Block(std::array::from_fn(|lane| words.get(lane).copied().unwrap_or(0))))
+}
