@@ -3,8 +3,10 @@
 //! A [`strategy::Strategy`] proposes candidates and receives their outcomes. The [`optimizer::Optimizer`]
 //! around it keeps the count, the best solution now and the watch for changes.
 
+pub mod algorithm;
 pub mod bits;
 pub mod error;
+pub mod estimate;
 pub mod generational;
 pub mod kernel;
 pub mod landscape;

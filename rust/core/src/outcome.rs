@@ -49,6 +49,12 @@ impl Outcome {
     }
 }
 
+/// The relative rounding error to expect of a value: that of single precision if it looks computed in that.
+pub fn precision(value: f64) -> f64 {
+    let single = f64::from(value as f32) == value && (value as i64) as f64 != value;
+    if single { f64::from(f32::EPSILON) } else { f64::EPSILON }
+}
+
 /// Greater is better: less violation first, then the higher value. Failures are below all else.
 impl Ord for Outcome {
     #[inline]

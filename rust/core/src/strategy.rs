@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::bits::Rows;
+use crate::bits::{Row, Rows};
 use crate::error::{Interrupt, Result};
 use crate::outcome::Outcome;
 
@@ -48,6 +48,30 @@ pub struct Knowledge {
     pub memory: Rows,
 }
 
+/// A point with its outcome.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Solution {
+    pub row: Row,
+    pub outcome: Outcome,
+}
+
+impl Solution {
+    pub fn new(row: &[u64], outcome: Outcome) -> Self {
+        Self { row: Row::from_slice(row), outcome }
+    }
+}
+
+/// What the optimiser's own evaluations have shown, short of a change.
+#[derive(Debug, Clone, Copy)]
+pub enum Finding<'a> {
+    /// A probe repeated its earlier outcome, so the outcomes before it belong to one environment.
+    Steady,
+    /// The outcome of a point in the present environment.
+    Evaluated(&'a [u64], Outcome),
+    /// The standard deviation of repeated evaluations, or `None` once they agree again.
+    Noise(Option<f64>),
+}
+
 pub trait Strategy {
     /// Appends at most `limit` candidates, with tags below `2^63`. It appends none only while it waits for
     /// outcomes, when it has tried the whole space, or when it is interrupted.
@@ -80,4 +104,21 @@ pub trait Strategy {
 
     /// Takes up what another version had learned. Called on a new strategy, before any proposal.
     fn restore(&mut self, knowledge: Knowledge);
+
+    fn hear(&mut self, _finding: Finding) {}
+
+    /// An earlier evaluation that the strategy suspects no longer holds, and would have probed.
+    fn doubt(&mut self) -> Option<Solution> {
+        None
+    }
+
+    /// Under noise, the point that it takes for the best, with its estimated outcome.
+    fn favourite(&self) -> Option<&Solution> {
+        None
+    }
+
+    /// Whether it has evaluated every point of the space since the last change.
+    fn exhausted(&self) -> bool {
+        false
+    }
 }

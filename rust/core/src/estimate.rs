@@ -1,0 +1,28 @@
+//! A running mean that can forget.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Estimate {
+    pub mean: f64,
+    /// The effective number of samples.
+    pub count: f64,
+}
+
+impl Estimate {
+    pub fn of(sample: f64) -> Self {
+        Self { mean: sample, count: 1.0 }
+    }
+
+    /// Adds a sample. Past `memory` samples, the older ones fade exponentially.
+    pub fn add(&mut self, sample: f64, memory: f64) {
+        self.count = (self.count + 1.0).min(memory);
+        let averaged = self.count > 1.0 && self.mean.is_finite();
+        self.mean = if averaged { self.mean + (sample - self.mean) / self.count } else { sample };
+    }
+
+    /// The standard error of the difference of the two means, if samples have unit variance.
+    pub fn error_against(self, other: Self) -> f64 {
+        (1.0 / self.count + 1.0 / other.count).sqrt()
+    }
+}

@@ -1,0 +1,92 @@
+//! Batches that were asked and not yet told.
+
+use std::collections::VecDeque;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
+use crate::strategy::Proposals;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Batch {
+    pub id: u64,
+    /// The number of changes before it was asked.
+    pub epoch: u64,
+    pub proposals: Proposals,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Ledger {
+    next_id: u64,
+    /// By ascending id.
+    outstanding: VecDeque<Batch>,
+    /// Batches handed back, each with the number of its rows that no longer need asking.
+    returned: VecDeque<(Proposals, usize)>,
+    #[serde(skip)]
+    spare: Option<Proposals>,
+}
+
+impl Ledger {
+    pub fn outstanding(&self) -> &VecDeque<Batch> {
+        &self.outstanding
+    }
+
+    /// Empty proposals, in the storage of an earlier batch where there is one.
+    pub fn blank(&mut self, bits: usize) -> Proposals {
+        self.spare.take().unwrap_or_else(|| Proposals::new(bits))
+    }
+
+    pub fn recycle(&mut self, mut proposals: Proposals) {
+        proposals.rows.truncate(0);
+        proposals.tags.clear();
+        self.spare = Some(proposals);
+    }
+
+    pub fn open(&mut self, epoch: u64, proposals: Proposals) -> &Batch {
+        self.outstanding.push_back(Batch { id: self.next_id, epoch, proposals });
+        self.next_id += 1;
+        &self.outstanding[self.outstanding.len() - 1]
+    }
+
+    pub fn get(&self, id: u64) -> Result<&Batch> {
+        self.position(id).map(|position| &self.outstanding[position])
+    }
+
+    pub fn close(&mut self, id: u64) -> Result<Batch> {
+        self.position(id).map(|position| self.outstanding.remove(position).expect("the position was just found"))
+    }
+
+    fn position(&self, id: u64) -> Result<usize> {
+        self.outstanding.binary_search_by_key(&id, |batch| batch.id).map_err(|_| {
+            let cause = if id < self.next_id { "was already told" } else { "was not asked of this optimizer" };
+            Error::Invalid(format!("batch {id} {cause}"))
+        })
+    }
+
+    /// Keeps all but the first `done` rows, to be asked again.
+    pub fn hand_back(&mut self, proposals: Proposals, done: usize) {
+        if done < proposals.tags.len() { self.returned.push_back((proposals, done)) } else { self.recycle(proposals) }
+    }
+
+    /// The rows left of the oldest batch handed back.
+    pub fn returned_rows(&self) -> Option<usize> {
+        self.returned.front().map(|(proposals, done)| proposals.tags.len() - done)
+    }
+
+    /// Moves rows that were handed back to `into`, until that holds `limit`.
+    pub fn reissue(&mut self, limit: usize, into: &mut Proposals) {
+        while into.tags.len() < limit
+            && let Some((proposals, done)) = self.returned.front_mut()
+        {
+            into.push(proposals.rows.row(*done), proposals.tags[*done]);
+            *done += 1;
+            if *done == proposals.tags.len() {
+                self.returned.pop_front();
+            }
+        }
+    }
+
+    pub fn drop_returned(&mut self) {
+        self.returned.clear();
+    }
+}
