@@ -148,7 +148,7 @@ impl Rows {
                 }
                 Kernel::best().run(
                     #[inline(always)]
-                    || transpose_tiles(&mut tiles),
+                    |_| transpose_tiles(&mut tiles),
                 );
                 for (column, words) in columns.chunks_exact_mut(width).zip(&tiles) {
                     column[band * 8..].iter_mut().zip(words).for_each(|(to, from)| *to = *from);

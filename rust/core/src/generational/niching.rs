@@ -17,7 +17,7 @@ pub fn reweigh(model: &mut Model, population: &Population, interrupt: Interrupt)
         let mut carriers = vec![[0.0; 2]; weights.len()];
         Kernel::best().run(
             #[inline(always)]
-            || {
+            |_| {
                 for (word, fitness) in fitness.chunks(64).enumerate() {
                     let values = model::values(members.iter().map(|&bit| columns.row(bit)[word]));
                     for (&value, fitness) in values.iter().zip(fitness) {

@@ -70,7 +70,7 @@ fn scan<const WIDTH: usize, const BY_FIELD: bool>(
 ) -> usize {
     Kernel::best().run(
         #[inline(always)]
-        move || {
+        move |_| {
             let width = if WIDTH == 0 { row.len() } else { WIDTH };
             let (words, row, tops) = (residents.words(), &row[..width], &tops[..width]);
             let (count, mut draws) = (words.len() / width, random.clone());

@@ -8,8 +8,11 @@ const PROHIBITIVE: i64 = 1 << 60;
 
 /// The two parts of the description length of a sample of one size.
 pub struct Costs {
-    /// `c * log2(c)` for each count `c` up to the size.
+    size: usize,
+    /// `c * log2(c)` for each count `c` up to the size. Its length is a power of two, so a mask checks an index.
     terms: Vec<i64>,
+    /// The term of the size itself.
+    whole: i64,
     /// `log2(size + 1)`, the cost of storing one frequency.
     frequency: i64,
 }
@@ -19,7 +22,7 @@ impl Costs {
     pub fn of(size: usize) -> Arc<Self> {
         thread_local!(static LAST: RefCell<Option<Arc<Costs>>> = const { RefCell::new(None) });
         LAST.with_borrow_mut(|last| {
-            last.take_if(|costs| costs.terms.len() != size + 1);
+            last.take_if(|costs| costs.size != size);
             Arc::clone(last.get_or_insert_with(|| Arc::new(Self::new(size))))
         })
     }
@@ -37,18 +40,23 @@ impl Costs {
                 }
             }
         }
-        Self { frequency: logarithms[size + 1], terms: (0..=size).map(|c| c as i64 * logarithms[c]).collect() }
+        let mut terms: Vec<_> = (0..=size).map(|count| count as i64 * logarithms[count]).collect();
+        terms.resize(terms.len().next_power_of_two(), 0);
+        Self { size, whole: terms[size], terms, frequency: logarithms[size + 1] }
     }
 
+    /// The sum of `c * log2(c)` over four counts.
     #[inline(always)]
-    pub fn term(&self, count: u32) -> i64 {
-        self.terms[count as usize]
+    pub fn terms(&self, counts: [u32; 4]) -> i64 {
+        let last = self.terms.len() - 1;
+        let [a, b, c, d] = counts.map(|count| self.terms[count as usize & last]);
+        a + b + c + d
     }
 
-    /// `N * H` of a distribution, from the sum of the [`Costs::term`]s of its counts.
+    /// `N * H` of a distribution, from the [`Costs::terms`] of its counts.
     #[inline(always)]
     pub fn entropy(&self, terms: i64) -> i64 {
-        self.terms[self.terms.len() - 1] - terms
+        self.whole - terms
     }
 
     /// What merging groups of these sizes adds to the length of the model.

@@ -1,102 +1,104 @@
 //! A group of bits during the search, and the joint entropy of two such groups.
 
+use std::iter::repeat;
+
 use smallvec::SmallVec;
 
 use super::cost::Costs;
-use super::sample::{Block, Sample};
+use super::sample::Sample;
+use crate::kernel::{Block, Kernel};
 
-/// Larger groups have too many values to keep a mask for each.
-const MAX_MASKED: usize = 6;
+/// A group that may have more values than this keeps no masks.
+const MAX_MASKS: usize = 128;
+
+/// Roughly the cycles that a histogram takes for each block.
+const HISTOGRAM_CYCLES: usize = 1000;
 
 #[derive(Default)]
 pub struct Group {
     /// Ascending.
-    pub members: SmallVec<[usize; MAX_MASKED]>,
+    pub members: SmallVec<[usize; 6]>,
     /// `N * H`.
     pub entropy: i64,
-    /// For each value that occurs, zero aside, the slots that hold it.
-    masks: Vec<Block>,
+    /// How many masks there are, if any: one for the value zero, and then one for each other value that occurs.
+    values: usize,
+    /// The slots that hold each value. Four masks at a time are interleaved, and empty ones fill the last four.
+    masks: Vec<[Block; 4]>,
     /// The rows in each mask.
-    counts: SmallVec<[u32; 4]>,
-    /// The rows in none.
-    zeros: u32,
+    counts: SmallVec<[[u32; 4]; 2]>,
 }
 
 impl Group {
-    #[inline(always)]
     pub fn new(members: &[usize], sample: &Sample, costs: &Costs) -> Self {
-        let mut group = Self { members: members.into(), ..Self::default() };
-        group.members.sort_unstable();
-        if members.len() > MAX_MASKED {
-            group.entropy = entropy_by_histogram(members, sample, costs);
-            return group;
-        }
-        group.masks.reserve(sample.blocks() << members.len());
-        for value in 1..1u64 << members.len() {
-            let start = group.masks.len();
-            group.masks.resize(start + sample.blocks(), Block([u64::MAX; 8]));
-            let mask = &mut group.masks[start..];
-            for (place, &bit) in members.iter().enumerate() {
-                let invert = (value >> place & 1).wrapping_sub(1);
-                for (mask, column) in mask.iter_mut().zip(sample.column(bit)) {
-                    mask.0 = std::array::from_fn(|lane| mask.0[lane] & (column.0[lane] ^ invert));
-                }
-            }
-            match sample.count_both(mask, mask) {
-                [0] => group.masks.truncate(start),
-                [count] => group.counts.push(count),
-            }
-        }
-        group.zeros = sample.size() - group.counts.iter().sum::<u32>();
-        group.entropy = costs.entropy(group.counts.iter().chain([&group.zeros]).map(|&count| costs.term(count)).sum());
-        group
+        let single = |bit: usize| {
+            let masks = |&ones: &Block| [Block(ones.0.map(|word| !word)), ones, Block::default(), Block::default()];
+            Self::with_masks([bit][..].into(), 2, sample.column(bit).iter().map(masks).collect(), sample, costs)
+        };
+        members[1..].iter().fold(single(members[0]), |group, &bit| group.union(&single(bit), sample, costs))
     }
 
-    /// `N * H` of the union of two groups, by the cheaper of two ways of counting.
+    pub fn union(&self, other: &Self, sample: &Sample, costs: &Costs) -> Self {
+        let mut members: SmallVec<_> = self.members.iter().chain(&other.members).copied().collect();
+        members.sort_unstable();
+        if !(1..=MAX_MASKS).contains(&(self.values * other.values)) {
+            return Self { entropy: entropy_by_histogram(&members, sample, costs), members, ..Self::default() };
+        }
+        let blocks = sample.blocks();
+        let mut masks = vec![[Block::default(); 4]; (self.values * other.values).div_ceil(4) * blocks];
+        let mut values = 0;
+        for own in 0..self.values {
+            for others in 0..other.values {
+                let halves = self.mask(own, blocks).zip(other.mask(others, blocks));
+                let mut any = 0;
+                for (four, (a, b)) in masks[values / 4 * blocks..].iter_mut().zip(halves) {
+                    four[values % 4] = Block(std::array::from_fn(|lane| a.0[lane] & b.0[lane]));
+                    any = four[values % 4].0.iter().fold(any, |any, word| any | word);
+                }
+                values += usize::from(any != 0 || values == 0);
+            }
+        }
+        masks.truncate(values.div_ceil(4) * blocks);
+        Self::with_masks(members, values, masks, sample, costs)
+    }
+
+    fn with_masks(members: SmallVec<[usize; 6]>, values: usize, masks: Vec<[Block; 4]>, sample: &Sample, costs: &Costs) -> Self {
+        let count = |fours| sample.kernel.count_four(fours, repeat(&Block([u64::MAX; 8])), sample.weights());
+        let mut counts: SmallVec<[_; 2]> = masks.chunks(sample.blocks()).map(count).collect();
+        // The first mask also covers the unused slots.
+        counts[0][0] = sample.size() - counts.as_flattened()[1..].iter().sum::<u32>();
+        let entropy = costs.entropy(counts.iter().map(|&counts| costs.terms(counts)).sum());
+        Self { members, entropy, values, masks, counts }
+    }
+
     #[inline(always)]
-    pub fn joint_entropy(&self, other: &Self, sample: &Sample, costs: &Costs) -> i64 {
-        let masked = self.members.len().max(other.members.len()) <= MAX_MASKED;
-        // Both in cycles for each block.
-        let (by_masks, by_histogram) = (self.counts.len() * other.counts.len() * sample.kernel.popcount_cycles(), 1000);
-        if !masked || by_masks > by_histogram {
+    fn mask(&self, value: usize, blocks: usize) -> impl Iterator<Item = &Block> {
+        self.masks[value / 4 * blocks..][..blocks].iter().map(move |four| &four[value % 4])
+    }
+
+    /// `N * H` of the union of two groups, by the cheaper of two ways of counting. `kernel` is the sample's.
+    #[inline(always)]
+    pub fn joint_entropy(&self, other: &Self, sample: &Sample, costs: &Costs, kernel: Kernel) -> i64 {
+        if !(1..=HISTOGRAM_CYCLES).contains(&(self.values * other.values * kernel.popcount_cycles())) {
             return entropy_by_histogram(&[&self.members[..], &other.members[..]].concat(), sample, costs);
         }
-        let (few, many) = if self.counts.len() < other.counts.len() { (self, other) } else { (other, self) };
-        costs.entropy(few.joint_terms(many, sample, costs))
-    }
-
-    /// Sums the terms of the table of joint counts. Its row and column for the value zero follow from the margins.
-    #[inline(always)]
-    fn joint_terms(&self, other: &Self, sample: &Sample, costs: &Costs) -> i64 {
-        let (blocks, cells) = (sample.blocks(), other.counts.len());
-        let mut column_sums = [0; 1 << MAX_MASKED];
-        let (mut terms, mut both_zero) = (0, other.zeros);
-        for (index, &count) in self.counts.iter().enumerate() {
-            let (mask, mut rest, mut cell) = (&self.masks[index * blocks..], count, 0);
-            while cell < cells {
-                let others = &other.masks[cell * blocks..];
-                let mut add = |counts: &[u32]| {
-                    for &count in counts {
-                        terms += costs.term(count);
-                        rest -= count;
-                        column_sums[cell] += count;
-                        cell += 1;
-                    }
-                };
-                match others.len() / blocks {
-                    4.. => add(&sample.count_both::<4>(mask, others)),
-                    3 => add(&sample.count_both::<3>(mask, others)),
-                    _ => add(&sample.count_both::<1>(mask, others)),
-                }
+        let (few, many) = if self.values < other.values { (self, other) } else { (other, self) };
+        let (weights, mut terms) = (sample.weights(), 0);
+        for (index, &counts) in many.counts.iter().enumerate() {
+            let fours = &many.masks[index * weights.len()..][..weights.len()];
+            // What is left of each count belongs to the value zero.
+            let mut rest = counts;
+            for value in 1..few.values {
+                let counts = kernel.count_four(fours, few.mask(value, weights.len()), weights);
+                rest = std::array::from_fn(|index| rest[index] - counts[index]);
+                terms += costs.terms(counts);
             }
-            terms += costs.term(rest);
-            both_zero -= rest;
+            terms += costs.terms(rest);
         }
-        let zero_row = other.counts.iter().zip(&column_sums).map(|(count, sum)| costs.term(count - sum));
-        terms + zero_row.sum::<i64>() + costs.term(both_zero)
+        costs.entropy(terms)
     }
 }
 
+#[inline(never)]
 fn entropy_by_histogram(members: &[usize], sample: &Sample, costs: &Costs) -> i64 {
-    costs.entropy(sample.histogram(members).into_iter().map(|count| costs.term(count)).sum())
+    costs.entropy(sample.histogram(members).as_chunks().0.iter().map(|&counts| costs.terms(counts)).sum())
 }

@@ -5,12 +5,7 @@ use std::cmp::Reverse;
 use rustc_hash::FxHashMap;
 
 use crate::bits::Rows;
-use crate::kernel::Kernel;
-
-/// 512 slots of a column: one cache line, and one AVX-512 register.
-#[derive(Clone, Copy, Default)]
-#[repr(align(64))]
-pub struct Block(pub [u64; 8]);
+use crate::kernel::{Block, Kernel};
 
 /// Each distinct row fills one slot or a few, whose weights add up to its number of copies. The 64 slots of a
 /// word share one weight, so a count is a weighted sum of popcounts. Unused slots hold zeros.
@@ -56,26 +51,9 @@ impl Sample {
         &self.columns[bit * self.blocks()..][..self.blocks()]
     }
 
-    /// How many rows lie both in `mask` and in each of the `COUNT` masks that `others` starts with.
     #[inline(always)]
-    pub fn count_both<const COUNT: usize>(&self, mask: &[Block], others: &[Block]) -> [u32; COUNT] {
-        let length = self.blocks();
-        let mask = &mask[..length];
-        let others: [&[Block]; COUNT] = std::array::from_fn(|index| &others[index * length..][..length]);
-        let mut sums = [[0; 8]; COUNT];
-        for block in 0..length {
-            for (sums, other) in sums.iter_mut().zip(others) {
-                for (lane, sum) in sums.iter_mut().enumerate() {
-                    let ones = (mask[block].0[lane] & other[block].0[lane]).count_ones();
-                    *sum += u64::from(ones) * u64::from(self.weights[block].0[lane] as u32);
-                }
-            }
-        }
-        let mut counts = [0; COUNT];
-        for (count, sums) in counts.iter_mut().zip(sums) {
-            *count = sums.iter().sum::<u64>() as u32;
-        }
-        counts
+    pub fn weights(&self) -> &[Block] {
+        &self.weights
     }
 
     /// How many rows have each value of these bits. The first member is a value's lowest bit.
@@ -84,7 +62,7 @@ impl Sample {
         let last = counts.len() - 1;
         self.kernel.run(
             #[inline(always)]
-            || {
+            |_| {
                 for (block, weights) in self.weights.iter().enumerate() {
                     for (lane, &weight) in weights.0.iter().enumerate().take_while(|(_, weight)| **weight > 0) {
                         for value in values(members.iter().map(|&bit| self.column(bit)[block].0[lane])) {

@@ -7,24 +7,16 @@ use super::cost::Costs;
 use super::group::Group;
 use super::sample::Sample;
 use crate::error::{Interrupt, Result};
+use crate::kernel::Kernel;
 use crate::parallel;
 use crate::strategy::Groups;
 
 /// Merges on from `start`, a partition in the order of its groups' lowest members. The result is in that order too.
 pub fn greedy(sample: &Sample, start: Groups, interrupt: Interrupt) -> Result<Groups> {
     let costs = Costs::of(sample.size() as usize);
-    let groups = sample.kernel.run(
-        #[inline(always)]
-        || {
-            let mut groups = Vec::with_capacity(start.len());
-            for members in &start {
-                groups.push(Group::new(members, sample, &costs));
-            }
-            groups
-        },
-    );
+    let groups = start.iter().map(|members| Group::new(members, sample, &costs));
     // A constant group tells nothing about any other.
-    let (constant, groups): (Vec<_>, Vec<_>) = groups.into_iter().partition(|group| group.entropy == 0);
+    let (constant, groups): (Vec<_>, Vec<_>) = groups.partition(|group| group.entropy == 0);
     let mut search = Search::new(Scorer { sample, costs: &costs }, groups, interrupt)?;
     parallel::repeat(search.groups.len().pow(2) * (20 + 5 * sample.blocks()), interrupt, || search.step())?;
     let merged = search.live.iter().map(|&index| &search.groups[index]);
@@ -48,9 +40,9 @@ impl Scorer<'_> {
 
     /// The gain if it is positive, and otherwise an upper bound that is not. The joint entropy is at least `floor`.
     #[inline(always)]
-    fn gain(self, a: &Group, b: &Group, floor: i64) -> i64 {
+    fn gain(self, a: &Group, b: &Group, floor: i64, kernel: Kernel) -> i64 {
         let bound = self.convert(a, b, floor.max(a.entropy).max(b.entropy));
-        if bound <= 0 { bound } else { self.convert(a, b, a.joint_entropy(b, self.sample, self.costs)) }
+        if bound <= 0 { bound } else { self.convert(a, b, a.joint_entropy(b, self.sample, self.costs, kernel)) }
     }
 }
 
@@ -95,9 +87,9 @@ impl<'a> Search<'a> {
             row.gains.resize(groups.len() - index - 1, 0);
             scorer.sample.kernel.run(
                 #[inline(always)]
-                || {
+                |kernel| {
                     for (gain, later) in row.gains.iter_mut().zip(&groups[index + 1..]) {
-                        *gain = scorer.gain(&groups[index], later, 0);
+                        *gain = scorer.gain(&groups[index], later, 0, kernel);
                     }
                     row.rescan();
                 },
@@ -110,7 +102,7 @@ impl<'a> Search<'a> {
     fn step(&mut self) -> bool {
         let pair = self.scorer.sample.kernel.run(
             #[inline(always)]
-            || self.best_pair(),
+            |_| self.best_pair(),
         );
         pair.map(|(first, second)| self.merge(first, second)).is_some()
     }
@@ -130,22 +122,18 @@ impl<'a> Search<'a> {
 
     fn merge(&mut self, first: usize, second: usize) {
         let Scorer { sample, costs } = self.scorer;
-        let members = [&self.groups[first].members[..], &self.groups[second].members[..]].concat();
-        let merged = sample.kernel.run(
-            #[inline(always)]
-            || Group::new(&members, sample, costs),
-        );
+        let merged = self.groups[first].union(&self.groups[second], sample, costs);
         self.live.retain(|&index| index != second);
         let others = self.live.iter().filter(|&&index| index != first);
         let mut gains: Vec<_> = others.map(|&index| (index, 0)).collect();
-        let nanoseconds = (gains.len() << members.len()) * (8 + sample.blocks() * sample.kernel.popcount_cycles()) / 2;
+        let nanoseconds = (gains.len() << merged.members.len()) * (8 + sample.blocks() * sample.kernel.popcount_cycles()) / 2;
         parallel::for_each(nanoseconds, gains.chunks_mut(8), |gains| {
             sample.kernel.run(
                 #[inline(always)]
-                || {
+                |kernel| {
                     for (other, gain) in gains {
                         let floor = self.joint_floor(first, *other).max(self.joint_floor(second, *other));
-                        *gain = self.scorer.gain(&merged, &self.groups[*other], floor);
+                        *gain = self.scorer.gain(&merged, &self.groups[*other], floor, kernel);
                     }
                 },
             );

@@ -1,6 +1,10 @@
 //! Instruction sets, chosen at run time. A hot loop is written once, and compiled for each by [`Kernel::run`].
 
+mod popcount;
+
 use std::sync::LazyLock;
+
+pub use popcount::Block;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Level {
@@ -11,17 +15,17 @@ enum Level {
     Avx512,
 }
 
-/// An instruction set that this processor has: only [`Kernel::available`] makes one.
+/// An instruction set that this processor has: none is made before its features are detected.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Kernel(Level);
 
 /// Defines `$runner`, which calls a closure with the features enabled, and `$detect`, which checks the same list.
 #[cfg(target_arch = "x86_64")]
 macro_rules! instruction_set {
-    ($runner:ident, $detect:ident, $($feature:tt),+) => {
+    ($level:ident, $runner:ident, $detect:ident, $($feature:tt),+) => {
         $(#[target_feature(enable = $feature)])+
-        fn $runner<T>(work: impl FnOnce() -> T) -> T {
-            work()
+        fn $runner<T>(work: impl FnOnce(Kernel) -> T) -> T {
+            work(Kernel(Level::$level))
         }
 
         fn $detect() -> bool {
@@ -31,9 +35,9 @@ macro_rules! instruction_set {
 }
 
 #[cfg(target_arch = "x86_64")]
-instruction_set!(with_avx2, has_avx2, "avx2", "popcnt", "bmi1", "bmi2");
+instruction_set!(Avx2, with_avx2, has_avx2, "avx2", "popcnt", "bmi1", "bmi2");
 #[cfg(target_arch = "x86_64")]
-instruction_set!(with_avx512, has_avx512, "avx512vpopcntdq", "avx512bw", "avx512dq", "avx512vl", "popcnt", "bmi2");
+instruction_set!(Avx512, with_avx512, has_avx512, "avx512vpopcntdq", "avx512ifma", "avx512bw", "avx512dq", "avx512vl", "popcnt", "bmi2");
 
 impl Kernel {
     /// Slowest first.
@@ -80,12 +84,28 @@ impl Kernel {
         }
     }
 
-    /// Calls `work`. Only what is inlined gains, so mark the closure and its callees `#[inline(always)]`.
+    /// For each of four interleaved masks, the bits that it shares with `mask`, each counted with the weight of its
+    /// word. The counts must fit in 32 bits.
+    #[inline(always)]
+    #[allow(unsafe_code)]
+    pub fn count_four<'a>(self, fours: &[[Block; 4]], mask: impl Iterator<Item = &'a Block>, weights: &[Block]) -> [u32; 4] {
+        match self.0 {
+            Level::Portable => popcount::portable::count_four(fours, mask, weights),
+            // SAFETY: as in `run`.
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx2 => unsafe { popcount::avx2::count_four(fours, mask, weights) },
+            // SAFETY: as in `run`.
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx512 => unsafe { popcount::avx512::count_four(fours, mask, weights) },
+        }
+    }
+
+    /// Calls `work` with this kernel as a constant. Only what is inlined gains, so mark the closure and its callees `#[inline(always)]`.
     #[inline]
     #[allow(unsafe_code)]
-    pub fn run<T>(self, work: impl FnOnce() -> T) -> T {
+    pub fn run<T>(self, work: impl FnOnce(Self) -> T) -> T {
         match self.0 {
-            Level::Portable => work(),
+            Level::Portable => work(Self(Level::Portable)),
             // SAFETY: a kernel of this level exists only if its features were detected.
             #[cfg(target_arch = "x86_64")]
             Level::Avx2 => unsafe { with_avx2(work) },

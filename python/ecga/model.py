@@ -1,0 +1,93 @@
+"""The marginal product model by itself, and the size of the thread pool."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ecga import _checks, _core
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A partition of the bits into independent groups, with a distribution over each group's values.
+
+    Attributes:
+        groups: Lists of column indices, each ascending, in the order of their first.
+        probabilities: For each group an array of shape `(2,) * size`, with one axis for each of its bits.
+        mdl: The description length, in bits, of the rows that the model was learned from.
+    """
+
+    groups: list[list[int]]
+    probabilities: list[NDArray[np.float64]] = field(repr=False)
+    mdl: float
+
+    def sample(self, n: int, rng: Any = None) -> NDArray[np.bool_]:
+        """Draws independent rows.
+
+        Args:
+            n: How many.
+            rng: Whatever `numpy.random.default_rng` takes.
+
+        Returns:
+            An array of shape `(n, bits)`.
+        """
+        count = _checks.integer("n", n, 0, _core.MAX_ROWS)
+        seed = int(np.random.default_rng(rng).integers(2**64, dtype=np.uint64))
+        weights = [table.ravel(order="F").tolist() for table in self.probabilities]
+        return _core.sample_model(self.groups, weights, count, seed)
+
+
+def learn_model(rows: ArrayLike) -> Model:
+    """Learns which columns belong together, by the greedy search for the minimum description length.
+
+    Args:
+        rows: A matrix of zeros and ones, with one observation in each row.
+    """
+    matrix = _matrix(rows)
+    groups, counts, length = _core.learn_model(matrix)
+    tables = zip(groups, counts, strict=True)
+    return Model(groups, [np.reshape(c, (2,) * len(group), order="F") / len(matrix) for group, c in tables], length)
+
+
+def mdl(rows: ArrayLike, groups: Iterable[Iterable[int]]) -> float:
+    """Returns the description length in bits: the sum over groups of `log2(N + 1) * (2**size - 1) + N * H`.
+
+    Args:
+        rows: A matrix of zeros and ones, with one of `N` observations in each row.
+        groups: Lists of column indices, which together hold each column once.
+    """
+    matrix = _matrix(rows)
+    try:
+        listed = [list(group) for group in groups]
+    except TypeError:
+        raise TypeError(f"groups must be lists of column indices, not {groups!r:.80}") from None
+    last = matrix.shape[1] - 1
+    return _core.mdl(matrix, [[_checks.integer("an index in groups", i, 0, last) for i in group] for group in listed])
+
+
+def set_threads(n: int) -> None:
+    """Sets how many threads the library's own work may use; by default, one for each core.
+
+    Results do not depend on it.
+    """
+    _core.set_threads(_checks.integer("n, the number of threads,", n, 1, _core.MAX_THREADS))
+
+
+def _matrix(rows: ArrayLike) -> NDArray[np.bool_]:
+    try:
+        cells = np.asarray(rows)
+    except ValueError:
+        raise ValueError("rows must all have the same length") from None
+    if cells.ndim != 2 or cells.size == 0:
+        raise ValueError(f"rows must be a 2-D array with at least one row and column, not of shape {cells.shape}")
+    if cells.dtype.kind not in "biuf":
+        raise TypeError(f"rows must hold booleans or the numbers 0 and 1, not {cells.dtype}")
+    matrix = np.ascontiguousarray(cells, dtype=np.bool_)
+    if cells.dtype.kind != "b" and not np.array_equal(matrix, cells):
+        raise ValueError("rows must hold only zeros and ones")
+    return matrix
