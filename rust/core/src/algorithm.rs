@@ -5,6 +5,7 @@ use std::ops::{Deref, DerefMut};
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
+use crate::generational::{Generational, Settings};
 use crate::strategy::{Start, Strategy};
 use crate::tracker::Tracker;
 
@@ -12,18 +13,21 @@ use crate::tracker::Tracker;
 #[serde(tag = "kind", rename_all = "lowercase")]
 pub enum Algorithm {
     Tracker,
+    Ecga(Settings),
 }
 
 /// Any strategy, as plain data.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum Engine {
     Tracker(Box<Tracker>),
+    Generational(Box<Generational>),
 }
 
 impl Engine {
     pub fn new(algorithm: &Algorithm, start: &Start) -> Result<Self> {
         Ok(match algorithm {
             Algorithm::Tracker => Self::Tracker(Box::new(Tracker::new(start))),
+            Algorithm::Ecga(settings) => Self::Generational(Box::new(Generational::new(settings.clone(), start.clone())?)),
         })
     }
 }
@@ -34,6 +38,7 @@ impl Deref for Engine {
     fn deref(&self) -> &Self::Target {
         match self {
             Self::Tracker(tracker) => &**tracker,
+            Self::Generational(generational) => &**generational,
         }
     }
 }
@@ -42,6 +47,7 @@ impl DerefMut for Engine {
     fn deref_mut(&mut self) -> &mut Self::Target {
         match self {
             Self::Tracker(tracker) => &mut **tracker,
+            Self::Generational(generational) => &mut **generational,
         }
     }
 }
