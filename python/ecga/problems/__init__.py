@@ -1,6 +1,34 @@
-"""Problems: built-in landscapes that are evaluated natively, files, and your own functions."""
+"""Problems: built-in landscapes that are evaluated natively, instance files, and your own functions."""
 
+from ecga.problems.combinatorial import ising, knapsack, maxcut, maxsat, qubo
+from ecga.problems.decomposable import folded_trap, nk, onemax, parabola, tables, trap, unitation
 from ecga.problems.dynamic import Clock, DynamicProblem
+from ecga.problems.files import read_knapsack, read_maxcut, read_maxsat
 from ecga.problems.problem import Problem, from_function
+from ecga.problems.published import dynamic_trap, modified_trap, moving_parabola, switching_trap
 
-__all__ = ["Clock", "DynamicProblem", "Problem", "from_function"]
+__all__ = [
+    "Clock",
+    "DynamicProblem",
+    "Problem",
+    "dynamic_trap",
+    "folded_trap",
+    "from_function",
+    "ising",
+    "knapsack",
+    "maxcut",
+    "maxsat",
+    "modified_trap",
+    "moving_parabola",
+    "nk",
+    "onemax",
+    "parabola",
+    "qubo",
+    "read_knapsack",
+    "read_maxcut",
+    "read_maxsat",
+    "switching_trap",
+    "tables",
+    "trap",
+    "unitation",
+]

@@ -5,13 +5,15 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ecga import _checks, _core
+
 Bits: TypeAlias = NDArray[np.bool_]
 Floats: TypeAlias = NDArray[np.float64]
 Positions: TypeAlias = NDArray[np.uint32]
 Direction: TypeAlias = Literal["maximize", "minimize"]
 Seed: TypeAlias = Any  # whatever numpy.random.default_rng takes
 
-MAX_BITS = 1_000_000
+MAX_BITS = _core.MAX_PROBLEM_BITS
 
 
 def floats(name: str, values: ArrayLike, *dimensions: int) -> Floats:
@@ -53,3 +55,8 @@ def checked_direction(direction: Direction) -> Direction:
     if direction not in ("maximize", "minimize"):
         raise ValueError(f"direction must be 'maximize' or 'minimize', not {direction!r}")
     return direction
+
+
+def most_bits(n_bits: int | None) -> int:
+    """The length that positions must stay within: `n_bits` if it is given, and otherwise the limit."""
+    return MAX_BITS if n_bits is None else _checks.integer("n_bits", n_bits, 1, MAX_BITS)

@@ -2,8 +2,9 @@
 
 import math
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 from typing import Literal, Self, TypeAlias
 
@@ -101,3 +102,34 @@ def static(name: str, problem: object) -> Problem:
             "ecga.problems.from_function makes one of a function"
         )
     return problem
+
+
+def by_epoch(environment: Callable[[int], Problem], cycle: Cycle, *, name: str | None = None) -> DynamicProblem:
+    """A problem given by any function of the epoch.
+
+    Args:
+        environment: Takes an epoch, from 0, and returns its static problem: the same one every time.
+        cycle: Generations in an epoch, the generations at which changes come, or a `Clock`.
+        name: A short description.
+    """
+    _checks.function("environment", environment)
+    first = static("the environment of epoch 0", environment(0))
+    return DynamicProblem(name or f"changing {first.name}", as_clock(cycle), first.n_bits, first.direction, environment)
+
+
+def cyclic(environments: Iterable[Problem], cycle: Cycle, *, name: str | None = None) -> DynamicProblem:
+    """A problem that goes round a list of static ones.
+
+    Args:
+        environments: Static problems of one length and direction.
+        cycle: Generations in an epoch, the generations at which changes come, or a `Clock`.
+        name: A short description.
+    """
+    problems = tuple(static("each of environments", problem) for problem in environments)
+    if len({(problem.n_bits, problem.direction) for problem in problems}) != 1:
+        raise ValueError(f"environments must be one or more problems of one length and direction, not {problems}")
+    return by_epoch(partial(_in_turn, problems), cycle, name=name or f"cycle of {len(problems)} {problems[0].name}")
+
+
+def _in_turn(problems: Sequence[Problem], epoch: int) -> Problem:
+    return problems[epoch % len(problems)]

@@ -16,8 +16,8 @@ class Caching:
     """Leaves cached properties out of pickles and copies, so that use does not change an object's state."""
 
     def __getstate__(self) -> dict[str, Any]:
-        cached = (name for name, member in vars(type(self)).items() if isinstance(member, cached_property))
-        return {name: vars(self)[name] for name in sorted(vars(self).keys() - cached)}
+        state = vars(self).copy()
+        return {name: state[name] for name in state if not isinstance(getattr(type(self), name, None), cached_property)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,11 +70,12 @@ class Formula(Caching):
     objective: tuple[Tables | Terms, ...]
     load: tuple[Terms, ...] = ()
     limit: float = 0.0
-    best: float | Callable[[], float | None] | None = None  # the optimum, or what computes it on demand
+    best: float | Callable[["Formula"], float | None] | None = None  # the optimum, or what computes it on demand
+    worst: float | None = None
 
     @cached_property
     def optimum(self) -> float | None:
-        return self.best() if callable(self.best) else self.best
+        return self.best(self) if callable(self.best) else self.best
 
     @property
     def constrained(self) -> bool:

@@ -17,6 +17,7 @@ class Function:
     constraints: Callable[[Bits], Any] | None
     batch: bool
     optimum: float | None
+    worst: float | None
     groups: list[list[int]] | None
 
     @property

@@ -63,6 +63,13 @@ class Problem(Caching):
         return self._source.optimum
 
     @property
+    def worst(self) -> float:
+        """What `simulate` scores while nothing feasible is held: a bound on the values, or else an infinity."""
+        if self._source.worst is not None:
+            return self._source.worst
+        return -np.inf if self.direction == "maximize" else np.inf
+
+    @property
     def constrained(self) -> bool:
         """Whether there are constraints."""
         return self._source.constrained
@@ -126,6 +133,7 @@ def from_function(
     batch: bool = False,
     constraints: Callable[[Bits], Any] | None = None,
     optimum: float | None = None,
+    worst: float | None = None,
     linkage: Iterable[ArrayLike] | None = None,
     name: str | None = None,
 ) -> Problem:
@@ -138,6 +146,7 @@ def from_function(
         batch: `fun` and `constraints` take a 2-D array with candidates in rows, and answer for each row.
         constraints: Returns one or more numbers, all at most 0 where a candidate is feasible.
         optimum: The best feasible value, if it is known. Errors cannot be measured without it.
+        worst: What `simulate` scores while nothing feasible is held; by default infinitely bad.
         linkage: The groups of bits that interact, if they are known. Algorithms are not shown them.
         name: A short description; by default the function's name.
     """
@@ -146,6 +155,7 @@ def from_function(
         _checks.function("constraints", constraints)
     last = _checks.integer("n_bits", n_bits, 1, MAX_BITS) - 1
     groups = None if linkage is None else [arrays.integers("linkage", group, 0, last).tolist() for group in linkage]
-    source = Function(fun, constraints, _checks.flag("batch", batch), None, groups)
+    bound = None if worst is None else _checks.number("worst", worst)
+    source = Function(fun, constraints, _checks.flag("batch", batch), None, bound, groups)
     problem = assemble(name or str(getattr(fun, "__name__", type(fun).__name__)), n_bits, direction, source)
     return problem if optimum is None else problem.with_optimum(optimum)

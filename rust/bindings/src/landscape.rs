@@ -1,13 +1,14 @@
 //! Native landscapes, built from the arrays that `ecga.problems` holds.
 
-use ecga_core::landscape::{self, Combine, Indexing, Part, Tables, Terms};
-use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
+use ecga_core::landscape::{self, Combine, Indexing, Part, Tables, Terms, read};
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::convert::{pack, raise};
 
 type Floats<'py> = Bound<'py, PyArray1<f64>>;
+type Indices<'py> = Bound<'py, PyArray1<u32>>;
 
 /// The attributes of `Tables` or of `Terms` in `ecga.problems.formula`.
 #[derive(FromPyObject)]
@@ -59,10 +60,35 @@ impl Landscape {
             return Err(PyValueError::new_err(format!("rows must have {} bits", self.0.bits())));
         }
         py.detach(|| self.0.evaluate(&rows, &mut values, &mut violations));
-        Ok((PyArray1::from_vec(py, values), PyArray1::from_vec(py, violations)))
+        Ok((values.into_pyarray(py), violations.into_pyarray(py)))
     }
 }
 
+/// The number of variables, and the clauses' negated literals, lengths and weights.
+#[pyfunction]
+fn parse_maxsat<'py>(py: Python<'py>, text: &str) -> PyResult<(usize, Indices<'py>, Indices<'py>, Floats<'py>)> {
+    let read::Clauses { variables, negations, lengths, weights } = py.detach(|| read::maxsat(text)).map_err(raise)?;
+    Ok((variables, negations.into_pyarray(py), lengths.into_pyarray(py), weights.into_pyarray(py)))
+}
+
+/// The number of vertices, and the edges' ends and weights.
+#[pyfunction]
+fn parse_maxcut<'py>(py: Python<'py>, text: &str) -> PyResult<(usize, Indices<'py>, Floats<'py>)> {
+    let read::Graph { vertices, ends, weights } = py.detach(|| read::maxcut(text)).map_err(raise)?;
+    Ok((vertices, ends.into_pyarray(py), weights.into_pyarray(py)))
+}
+
+/// The profits, the weights and the capacity.
+#[pyfunction]
+fn parse_knapsack<'py>(py: Python<'py>, text: &str) -> PyResult<(Floats<'py>, Floats<'py>, f64)> {
+    let read::Items { profits, weights, capacity } = py.detach(|| read::knapsack(text)).map_err(raise)?;
+    Ok((profits.into_pyarray(py), weights.into_pyarray(py), capacity))
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("MAX_PROBLEM_BITS", landscape::MAX_BITS)?;
+    module.add_function(wrap_pyfunction!(parse_maxsat, module)?)?;
+    module.add_function(wrap_pyfunction!(parse_maxcut, module)?)?;
+    module.add_function(wrap_pyfunction!(parse_knapsack, module)?)?;
     module.add_class::<Landscape>()
 }

@@ -3,6 +3,7 @@
 //! Every landscape is a sum of [`Part`]s, with at most one more such sum held below a limit.
 
 mod columns;
+pub mod read;
 mod tables;
 mod terms;
 
@@ -13,6 +14,8 @@ pub use terms::{Combine, Terms, literal};
 use crate::bits::{self, Row, Rows};
 use crate::error::Result;
 use crate::{ensure, parallel};
+
+pub const MAX_BITS: usize = 1_000_000;
 
 /// Rows evaluated side by side, one in each byte of a few vector registers.
 const LANES: usize = 32;
@@ -63,7 +66,7 @@ impl Landscape {
     /// Scores `x ^ mask` by the sum of `objective`; its violation is how far the sum of `load` exceeds `limit`.
     pub fn new(mask: &[bool], objective: Vec<Part>, load: Vec<Part>, limit: f64) -> Result<Self> {
         let bits = mask.len();
-        ensure!(bits > 0, "a landscape needs at least one bit");
+        ensure!((1..=MAX_BITS).contains(&bits), "a landscape has from 1 to {MAX_BITS} bits, not {bits}");
         let positions = || objective.iter().chain(&load).flat_map(Part::positions);
         let (last, reads) = (positions().max().unwrap_or(0), bits + positions().count());
         ensure!(last < bits, "position {last} is outside a landscape of {bits} bits");
