@@ -1,0 +1,130 @@
+"""Measures of a run of `simulate`. Those that need the optimum are NaN where it is unknown."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ecga import _checks
+from ecga.problems import arrays
+from ecga.problems.arrays import Floats
+from ecga.trace import Trace
+
+__all__ = [
+    "best_so_far",
+    "error_before_change",
+    "error_so_far",
+    "evaluations_to_recover",
+    "linkage_match",
+    "offline_error",
+    "offline_performance",
+    "summary",
+]
+
+
+def offline_error(trace: Trace, max_evals: int | None = None) -> float:
+    """The mean, over evaluations, of the error of the best value evaluated since the last change.
+
+    Args:
+        trace: The run.
+        max_evals: Count only this many first evaluations, to compare runs that made different numbers.
+    """
+    return _mean_by_evaluation(trace, trace.progress.error, max_evals)
+
+
+def offline_performance(trace: Trace, max_evals: int | None = None) -> float:
+    """As `offline_error`, but of the values themselves, so that it needs no optimum."""
+    return _mean_by_evaluation(trace, trace.progress.best, max_evals)
+
+
+def best_so_far(trace: Trace, evaluations: ArrayLike) -> Floats:
+    """The best value since the last change, after each of the given numbers of evaluations."""
+    return _after(trace, trace.progress.best, evaluations)
+
+
+def error_so_far(trace: Trace, evaluations: ArrayLike) -> Floats:
+    """The errors of `best_so_far`."""
+    return _after(trace, trace.progress.error, evaluations)
+
+
+def error_before_change(trace: Trace) -> Floats:
+    """The error at the end of each whole epoch.
+
+    It is that of the epoch's last generation or, if changes are timed in evaluations, of its best evaluation.
+    """
+    return trace.before_change[:, 1]
+
+
+def evaluations_to_recover(trace: Trace, tolerance: float = 0.0) -> Floats:
+    """For each change, the evaluations until one came within `tolerance` of the optimum.
+
+    An entry is infinite if none did before the next change or the end of the run.
+    """
+    progress, allowed = trace.progress, _checks.number("tolerance", tolerance, 0.0)
+    _, firsts, epochs = np.unique(progress.epoch, return_index=True, return_inverse=True)
+    spent = np.where(progress.error <= allowed, progress.start + 1 - progress.start[firsts][epochs], np.inf)
+    return np.where(np.isnan(progress.error[firsts]), np.nan, np.minimum.reduceat(spent, firsts))[1:]
+
+
+def linkage_match(found: Iterable[Iterable[int]], true: Iterable[Iterable[int]]) -> float:
+    """The F1 score of the pairs of bits that share a group: 1 if they are the same pairs, 0 if none is right.
+
+    Groups may overlap, and single bits may be left out.
+    """
+    ours, theirs = _partners(found), _partners(true)
+    shared = sum((partners & theirs.get(bit, 0)).bit_count() for bit, partners in ours.items())
+    total = sum(partners.bit_count() for side in (ours, theirs) for partners in side.values())
+    return 2 * shared / total if total else 1.0
+
+
+def summary(trace: Trace) -> dict[str, float]:
+    """Every measure of a run that is a single number. What is unknown or was not recorded is NaN.
+
+    `mean_best`, `mean_error`, `diversity` and `linkage_match` are means over generations; `offline_performance` and
+    `offline_error` over evaluations; `best_before_change` and `error_before_change` over whole epochs.
+    `evaluations_to_recover` is the median over changes, infinite unless the optimum was regained after most of
+    them, and `never_recovered` is the share after which it was not.
+    """
+    recoveries = evaluations_to_recover(trace)
+    return {
+        "evaluations": float(trace.nfev[-1]),
+        "mean_best": _mean(trace.best),
+        "mean_error": _mean(trace.error),
+        "offline_performance": offline_performance(trace),
+        "offline_error": offline_error(trace),
+        "best_before_change": _mean(trace.before_change[:, 0]),
+        "error_before_change": _mean(error_before_change(trace)),
+        "evaluations_to_recover": float(np.median(recoveries)) if recoveries.size else math.nan,
+        "never_recovered": _mean(np.where(np.isnan(recoveries), np.nan, np.isinf(recoveries))),
+        "diversity": _mean(trace.diversity),
+        "linkage_match": _mean(trace.linkage_match),
+    }
+
+
+def _mean(values: Floats | None) -> float:
+    return math.nan if values is None or not values.size else float(values.mean())
+
+
+def _mean_by_evaluation(trace: Trace, steps: Floats, max_evals: int | None) -> float:
+    made = int(trace.nfev[-1])
+    limit = made if max_evals is None else _checks.integer("max_evals", max_evals, 1, made)
+    weights = np.minimum(trace.progress.length, limit - trace.progress.start)
+    return float(np.average(steps[weights > 0], weights=weights[weights > 0]))
+
+
+def _after(trace: Trace, steps: Floats, evaluations: ArrayLike) -> Floats:
+    counts = arrays.integers("evaluations", evaluations, 1, int(trace.nfev[-1]))
+    return steps[np.searchsorted(trace.progress.start, counts) - 1]
+
+
+def _partners(groups: Iterable[Iterable[int]]) -> dict[int, int]:
+    """For each bit, the set of those that share a group with it, as the bits of an integer."""
+    partners: dict[int, int] = defaultdict(int)
+    for group in groups:
+        if len(bits := set(map(int, group))) > 1:
+            members = sum(1 << bit for bit in bits)
+            for bit in bits:
+                partners[bit] |= members ^ 1 << bit
+    return partners

@@ -1,0 +1,75 @@
+"""What `simulate` records."""
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ecga.problems.arrays import Direction, Floats
+
+Counts: TypeAlias = NDArray[np.int64]
+Groups: TypeAlias = list[list[int]]
+
+
+def shortfall(values: Floats, optimum: Floats, direction: Direction) -> Floats:
+    """How far values fall short of the optimum: never negative, 0 within rounding, NaN if it is unknown."""
+    gap = optimum - values if direction == "maximize" else values - optimum
+    return np.where(gap <= 1e-13 * np.abs(optimum), 0.0, gap)
+
+
+@dataclass(frozen=True, eq=False)
+class Progress:
+    """The best value since the last change, as a step function of the evaluations.
+
+    Attributes:
+        start: The evaluation, counted from 0, that begins each step.
+        length: The number of evaluations in each step.
+        best: The best feasible value evaluated in the step's epoch so far.
+        error: Its distance from that epoch's optimum; NaN if that is unknown.
+        epoch: The step's epoch.
+    """
+
+    start: Counts
+    length: Counts
+    best: Floats
+    error: Floats
+    epoch: Counts
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Trace:
+    """The record of one run of `simulate`. Its arrays and lists have one entry for each generation.
+
+    Attributes:
+        best: The best current value in the population; for the tracker, that of its recommendation.
+        optimum: The best possible value; NaN if it is unknown.
+        error: The distance between the two, at least 0 in either direction; NaN if the optimum is unknown.
+        epoch: The epoch in which the generation ended.
+        nfev: The evaluations made up to its end.
+        diversity: The mean share of bits in which two members of the population differ, if it was recorded.
+        linkage: The groups that the algorithm had learned, if they were recorded.
+        linkage_match: Their agreement with the true groups, from 0 to 1, if they were recorded.
+        progress: The record by evaluation, from which `ecga.measures` works.
+        before_change: The best value, in column 0, and its error, in column 1, at the end of each whole epoch.
+    """
+
+    best: Floats
+    optimum: Floats
+    error: Floats
+    epoch: Counts
+    nfev: Counts
+    diversity: Floats | None
+    linkage: list[Groups] | None
+    linkage_match: Floats | None
+    progress: Progress
+    before_change: Floats
+
+    def __repr__(self) -> str:
+        return f"<Trace of {len(self.best)} generations and {self.nfev[-1]:,} evaluations; last best {self.best[-1]:g}>"
+
+    def summary(self) -> dict[str, float]:
+        """Every measure of the run that is a single number; see `ecga.measures.summary`."""
+        from ecga.measures import summary
+
+        return summary(self)
