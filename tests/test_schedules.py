@@ -3,7 +3,6 @@ import pickle
 
 import numpy as np
 import pytest
-
 from ecga import problems, schedules
 from ecga.schedules import Clock
 
@@ -69,7 +68,9 @@ def test_a_moving_capacity_moves_the_violation_and_the_optimum(capacities):
     assert [changing.at(epoch).optimum for epoch in range(3)] == [2, 6, 2]
 
 
-@pytest.mark.parametrize(("schedule", "size"), [(schedules.xor, 0.2), (schedules.regroup, 3), (schedules.flip_blocks, 3)])
+@pytest.mark.parametrize(
+    ("schedule", "size"), [(schedules.xor, 0.2), (schedules.regroup, 3), (schedules.flip_blocks, 3)]
+)
 def test_an_epoch_is_the_same_in_any_order_and_after_pickling(schedule, size):
     changing = schedule(TRAP, size, 5)
     pickled = pickle.dumps(changing)

@@ -2,10 +2,9 @@ import itertools
 
 import numpy as np
 import pytest
+from ecga import problems
 from hypothesis import given, settings
 from hypothesis import strategies as st
-
-from ecga import problems
 
 ROWS = np.array(list(itertools.product([False, True], repeat=8)))
 MATRIX = np.random.default_rng(0).normal(size=(8, 8)).round(1)
@@ -22,12 +21,16 @@ def test_qubo_is_the_quadratic_form():
 @pytest.mark.parametrize("form", [lambda upper: upper, lambda upper: upper.T, lambda upper: upper + upper.T])
 def test_ising_counts_each_pair_once(form):
     upper, fields = np.triu(MATRIX, 1), MATRIX.diagonal()
-    assert problems.ising(form(upper), fields)(ROWS) == pytest.approx([-s @ upper @ s - fields @ s for s in 2 * ROWS - 1])
+    assert problems.ising(form(upper), fields)(ROWS) == pytest.approx(
+        [-s @ upper @ s - fields @ s for s in 2 * ROWS - 1]
+    )
 
 
 def test_maxcut_sums_the_cut_edges_and_ignores_loops():
     edges, weights = np.random.default_rng(0).integers(8, size=(900, 2)), np.resize([1, 1, -2.5], 900)
-    assert problems.maxcut(edges, weights)(ROWS) == pytest.approx((ROWS[:, edges[:, 0]] != ROWS[:, edges[:, 1]]) @ weights)
+    assert problems.maxcut(edges, weights)(ROWS) == pytest.approx(
+        (ROWS[:, edges[:, 0]] != ROWS[:, edges[:, 1]]) @ weights
+    )
     assert problems.maxcut([[0, 2], [1, 1]], n_bits=4).linkage == [[0, 2], [1], [3]]
 
 
@@ -46,7 +49,9 @@ def test_maxsat_weighs_broken_soft_clauses_and_counts_hard_ones(soft, hard):
 
 
 @quick
-@given(items=st.lists(st.tuples(st.integers(0, 30), st.integers(0, 30)), min_size=8, max_size=8), room=st.integers(0, 150))
+@given(
+    items=st.lists(st.tuples(st.integers(0, 30), st.integers(0, 30)), min_size=8, max_size=8), room=st.integers(0, 150)
+)
 def test_knapsack_matches_brute_force(items, room):
     profits, weights = np.array(items).T
     knapsack = problems.knapsack(profits, weights, room)

@@ -2,10 +2,9 @@ import itertools
 
 import numpy as np
 import pytest
+from ecga import problems
 from hypothesis import given, settings
 from hypothesis import strategies as st
-
-from ecga import problems
 
 
 def every_row(n_bits):
@@ -23,7 +22,7 @@ def best_schemata(problem, order):
     values, best = problem(rows), set()
     for fixed in itertools.combinations(range(problem.n_bits), order):
         schemata = list(itertools.product([0, 1], repeat=order))
-        best.add(max(schemata, key=lambda schema: values[(rows[:, fixed] == schema).all(axis=1)].mean()))  # noqa: B023
+        best.add(max(schemata, key=lambda schema: values[(rows[:, fixed] == schema).all(axis=1)].mean()))
     return best
 
 

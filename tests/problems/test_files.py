@@ -7,11 +7,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
-
 from ecga import problems
 from ecga.problems import files, read_knapsack, read_maxcut, read_maxsat
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 DATA = Path(__file__).with_name("data")
 READERS = {".cnf": read_maxsat, ".wcnf": read_maxsat, ".rudy": read_maxcut, ".kp": read_knapsack}
@@ -140,7 +139,7 @@ def test_written_items_read_back(save, items, separator):
         (read_maxcut, "2 2\n1 2 1", "line 2: the file ends after 1 of the 2 edges"),
         (read_maxcut, "2 1\n1 2 1\n2 1 1", "line 3: the header declares 1 edges"),
         (read_knapsack, "2 10\n1 2 3\n4 5 6", "line 2: expected nothing after an item's profit and weight"),
-        (read_knapsack, "2 10\n1 2\n4,5 6", "line 3: expected the item's profit, .* but found \"4,5\""),
+        (read_knapsack, "2 10\n1 2\n4,5 6", 'line 3: expected the item\'s profit, .* but found "4,5"'),
         (read_knapsack, "1 10\n1 -2", "line 2: expected the item's weight, a finite number of at least 0"),
         (read_knapsack, "3 10\n1 2\n", "line 2: the file ends after 1 of the 3 items"),
         (read_knapsack, "2 10\n1 2\n3 4\n5 6", "line 4: the header declares 2 items"),

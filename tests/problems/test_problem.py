@@ -1,9 +1,8 @@
 import pickle
 
+import ecga
 import numpy as np
 import pytest
-
-import ecga
 from ecga import problems
 
 GENERATOR = np.random.default_rng(0)
@@ -89,7 +88,10 @@ def test_a_function_that_overwrites_its_argument_harms_nothing(batch):
     def both(x):
         return np.stack([too_many(x), -np.ones(x.shape[:-1])], axis=-1)
 
-    problem, rows = problems.from_function(careless, 70, direction="minimize", batch=batch, constraints=both), ROWS.copy()
+    problem, rows = (
+        problems.from_function(careless, 70, direction="minimize", batch=batch, constraints=both),
+        ROWS.copy(),
+    )
     assert problem(rows) == pytest.approx(ROWS @ WEIGHTS)
     assert np.array_equal(problem.violation(rows), np.maximum(ROWS.sum(axis=1) - 35, 0))
     assert np.array_equal(rows, ROWS)

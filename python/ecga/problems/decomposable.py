@@ -35,7 +35,9 @@ def tables(
     last = arrays.most_bits(n_bits) - 1
     scopes, entries = [arrays.integers("each of groups", group, 0, last) for group in groups], list(values)
     if not scopes or len(scopes) != len(entries):
-        raise ValueError(f"values must hold one table for each of one or more groups; {len(scopes)} have {len(entries)}")
+        raise ValueError(
+            f"values must hold one table for each of one or more groups; {len(scopes)} have {len(entries)}"
+        )
     by_size = defaultdict(list)
     for scope, table in zip(scopes, entries, strict=True):
         size = len(scope)

@@ -4,6 +4,7 @@ mod convert;
 mod landscape;
 mod model;
 mod optimizer;
+mod simulation;
 
 use pyo3::prelude::*;
 
@@ -12,5 +13,6 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     landscape::register(module)?;
     model::register(module)?;
+    simulation::register(module)?;
     optimizer::register(module)
 }

@@ -15,5 +15,6 @@ pub mod optimizer;
 pub mod outcome;
 pub mod parallel;
 pub mod random;
+pub mod simulation;
 pub mod strategy;
 pub mod tracker;

@@ -8,6 +8,7 @@ use crate::error::{Error, Result};
 /// The largest count that a header may declare; no file within the size limit holds more.
 pub const MAX_COUNT: i64 = u32::MAX as i64;
 
+#[derive(Clone)]
 pub struct Scanner<'a> {
     /// The unread text, whose lines end in `\n`. It begins with a word, a line end or nothing.
     rest: &'a str,
@@ -19,13 +20,7 @@ pub struct Scanner<'a> {
 impl<'a> Scanner<'a> {
     pub fn new(text: &'a str) -> Self {
         let text = text.trim_end_matches(|c: char| c.is_whitespace() || c == '\x1a');
-        // SATLIB's files end with a line `%` and a line `0`.
-        let before_zero = text.strip_suffix('0').map(str::trim_end);
-        let before_trailer = before_zero
-            .filter(|before| text[before.len()..].contains('\n'))
-            .and_then(|before| before.strip_suffix('%'))
-            .filter(|before| before.trim_end_matches([' ', '\t']).ends_with('\n'));
-        let mut scanner = Self { rest: before_trailer.unwrap_or(text), line: 1, last_line: 1 };
+        let mut scanner = Self { rest: text, line: 1, last_line: 1 };
         scanner.skip_blanks(true);
         scanner
     }
@@ -52,14 +47,32 @@ impl<'a> Scanner<'a> {
     /// Moves to the next word, on this line or a later one. False at the end of the file.
     #[inline]
     pub fn advance(&mut self) -> bool {
-        while let Some(rest) = self.rest.strip_prefix('\n') {
-            (self.rest, self.line) = (rest, self.line + 1);
-            self.skip_blanks(true);
+        // SATLIB's files end with a line `%` and a line `0`.
+        if self.skip_lines() && self.peek() == "0" {
+            let mut beyond = self.clone();
+            beyond.word();
+            beyond.skip_lines();
+            if beyond.rest.is_empty() {
+                self.rest = "";
+            }
         }
         if !self.rest.is_empty() {
             self.last_line = self.line;
         }
         !self.rest.is_empty()
+    }
+
+    /// Passes line ends and lines without words, and returns whether one of those was a lone `%`.
+    #[inline]
+    fn skip_lines(&mut self) -> bool {
+        let mut percent = false;
+        while let Some(rest) = self.rest.strip_prefix('\n') {
+            let after = rest.trim_start_matches([' ', '\t']).strip_prefix('%');
+            percent |= after.is_some_and(|after| after.trim_start_matches([' ', '\t']).starts_with('\n'));
+            (self.rest, self.line) = (rest, self.line + 1);
+            self.skip_blanks(true);
+        }
+        percent
     }
 
     /// The next word of this line, left unread; empty if there is none.
