@@ -1,0 +1,47 @@
+"""Checks of arguments, whose errors name the argument and what it allows."""
+
+import math
+import numbers
+import operator
+from typing import Any
+
+import numpy as np
+
+MAX_COUNT = 2**63 - 1
+
+
+def integer(name: str, value: Any, low: int = 1, high: int = MAX_COUNT) -> int:
+    """Returns `value` as an `int` from `low` to `high`. A whole float, such as `1e5`, will do."""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+        raise TypeError(f"{name} must be an integer, not {value!r}")
+    whole = operator.index(value)
+    if not low <= whole <= high:
+        allowed = f"at least {low}" if high == MAX_COUNT and whole < low else f"from {low:,} to {high:,}"
+        raise ValueError(f"{name} must be {allowed}, not {whole}")
+    return whole
+
+
+def number(name: str, value: Any, low: float = -math.inf, *, finite: bool = False) -> float:
+    """Returns `value` as a `float` of at least `low`, and never NaN."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be a number, not {value!r}")
+    real = float(value)
+    if not real >= low or (finite and math.isinf(real)):
+        bound = f" of at least {low}" if low > -math.inf else ""
+        raise ValueError(f"{name} must be a {'finite ' * finite}number{bound}, not {value}")
+    return real
+
+
+def flag(name: str, value: Any) -> bool:
+    """Returns `value` as a `bool`, refusing what is merely truthy."""
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
+def function(name: str, value: Any) -> None:
+    """Refuses what cannot be called."""
+    if not callable(value):
+        raise TypeError(f"{name} must be callable, not {type(value).__name__}")
