@@ -20,6 +20,7 @@ __all__ = [
     "linkage_match",
     "offline_error",
     "offline_performance",
+    "optimum_so_far",
     "summary",
 ]
 
@@ -42,6 +43,11 @@ def offline_performance(trace: Trace, max_evals: int | None = None) -> float:
 def best_so_far(trace: Trace, evaluations: ArrayLike) -> Floats:
     """The best value since the last change, after each of the given numbers of evaluations."""
     return _after(trace, trace.progress.best, evaluations)
+
+
+def optimum_so_far(trace: Trace, evaluations: ArrayLike) -> Floats:
+    """The optimum that held at the last of each given number of evaluations."""
+    return _after(trace, trace.progress.optimum, evaluations)
 
 
 def error_so_far(trace: Trace, evaluations: ArrayLike) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 from ecga import _checks, _core, algorithms
 from ecga.algorithms import ECGA, Algorithm, Settings
 from ecga.measures import linkage_match
-from ecga.problems.arrays import Bits, Seed
+from ecga.problems.arrays import Bits, Seed, generator
 from ecga.problems.dynamic import Clock, DynamicProblem, cyclic
 from ecga.problems.problem import Problem
 from ecga.trace import Groups, Progress, Trace, shortfall
@@ -74,7 +74,7 @@ class _Run:
         # Whether values from before a change can outlive the generation in which it came.
         survivors = not isinstance(settings, ECGA) or settings.replacement != "all"
         self.keeps_stale = survivors and (detect or response == "ignore")
-        seed = int(np.random.default_rng(rng).integers(2**64, dtype=np.uint64))
+        seed = int(generator(rng).integers(2**64, dtype=np.uint64))
         maximize = problem.direction == "maximize"
         self.core = _core.Simulation(problem.n_bits, maximize, algorithms.to_json(settings), detect, seed)
         self.spent, self.completed = 0, 0
@@ -146,7 +146,7 @@ class _Run:
         of_step = np.searchsorted(firsts, starts, side="right") - 1
         values = np.where(np.isnan(values), worst[of_step], values)
         errors = shortfall(values, optima[of_step], self.problem.direction)
-        progress = Progress(starts, np.diff(starts, append=self.spent), values, errors, of_step)
+        progress = Progress(starts, np.diff(starts, append=self.spent), values, optima[of_step], errors, of_step)
 
         by_evaluations = self.clock.unit == "evaluations"
         whole = np.arange(self.clock.epoch(self.spent if by_evaluations else len(best)))

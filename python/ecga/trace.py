@@ -26,13 +26,15 @@ class Progress:
         start: The evaluation, counted from 0, that begins each step.
         length: The number of evaluations in each step.
         best: The best feasible value evaluated in the step's epoch so far.
-        error: Its distance from that epoch's optimum; NaN if that is unknown.
+        optimum: That epoch's optimum; NaN if it is unknown.
+        error: The distance between the two.
         epoch: The step's epoch.
     """
 
     start: Counts
     length: Counts
     best: Floats
+    optimum: Floats
     error: Floats
     epoch: Counts
 

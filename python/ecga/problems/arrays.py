@@ -60,3 +60,11 @@ def checked_direction(direction: Direction) -> Direction:
 def most_bits(n_bits: int | None) -> int:
     """The length that positions must stay within: `n_bits` if it is given, and otherwise the limit."""
     return MAX_BITS if n_bits is None else _checks.integer("n_bits", n_bits, 1, MAX_BITS)
+
+
+def generator(rng: Seed) -> np.random.Generator:
+    """`numpy.random.default_rng`, with errors that name the argument."""
+    try:
+        return np.random.default_rng(rng)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"rng must be None, an integer of at least 0 or a NumPy generator, not {rng!r}") from None

@@ -123,7 +123,7 @@ def nk(n_bits: int, k: int, *, adjacent: bool = True, rng: Seed = None) -> Probl
     """
     count = _checks.integer("n_bits", n_bits, 1, MAX_BITS)
     others = _checks.integer("k", k, 0, min(count, MAX_TABLE_BITS, (MAX_ENTRIES // count).bit_length() - 1) - 1)
-    generator = np.random.default_rng(rng)
+    generator = arrays.generator(rng)
     steps = np.tile(np.arange(others + 1), (count, 1))
     if not _checks.flag("adjacent", adjacent):
         steps[:, 1:] = [1 + generator.choice(count - 1, others, replace=False) for _ in range(count)]
@@ -164,7 +164,7 @@ def _blocks(name: str, table: Floats, blocks: int, overlap: int, ring: bool) -> 
     length = count * step + (0 if _checks.flag("ring", ring) else size - step)
     if length < size:
         raise ValueError(f"blocks must be at least {-(-size // step)} to close a ring, not {count}")
-    groups = (np.arange(count, dtype=np.uint32)[:, None] * step + np.arange(size, dtype=np.uint32)) % length
+    groups = ((np.arange(count)[:, None] * step + np.arange(size)) % length).astype(np.uint32)
     formula = Formula((Tables(groups, table[None], by_ones=True),), best=count * float(table.max()))
     return assemble(f"{'overlapping ' * (step < size)}{name} x{count}", length, "maximize", formula)
 

@@ -103,7 +103,7 @@ class Problem(Caching):
 
     def shuffled(self, rng: Seed = None, *, flip: bool = False) -> Self:
         """The problem with its bits in random positions and, with `flip`, about half of them inverted."""
-        generator = np.random.default_rng(rng)
+        generator = arrays.generator(rng)
         moved = replace(self.permuted(generator.permutation(self.n_bits)), name=f"shuffled {self.name}")
         return moved.flipped(generator.random(self.n_bits) < 0.5) if _checks.flag("flip", flip) else moved
 
