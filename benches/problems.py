@@ -9,9 +9,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 import ecga
+import numpy as np
 from ecga import problems, schedules
 from ecga.problems import Problem
 
@@ -35,7 +34,11 @@ def landscapes(bits: int) -> Iterator[tuple[str, Problem, Baseline]]:
     groups, powers = np.array(nk.linkage), 1 << np.arange(5)
     yield "NK, k = 4", nk, lambda x: entries[np.arange(len(groups)), x[:, groups] @ powers].sum(1)
     edges, signs = RNG.integers(bits, size=(4 * bits, 2)), RNG.choice([-1.0, 1.0], 4 * bits)
-    yield "MAX-CUT", problems.maxcut(edges, signs, n_bits=bits), lambda x: (x[:, edges[:, 0]] ^ x[:, edges[:, 1]]) @ signs
+    yield (
+        "MAX-CUT",
+        problems.maxcut(edges, signs, n_bits=bits),
+        lambda x: (x[:, edges[:, 0]] ^ x[:, edges[:, 1]]) @ signs,
+    )
     variables, negated = RNG.integers(bits, size=(4 * bits, 3)), RNG.random((4 * bits, 3)) < 0.5
     maxsat = problems.maxsat(np.where(negated, -1 - variables, 1 + variables).tolist(), n_bits=bits)
     yield "MAX-3-SAT", maxsat, lambda x: (x[:, variables] == negated).all(2).sum(1)

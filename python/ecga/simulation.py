@@ -78,6 +78,7 @@ class _Run:
         maximize = problem.direction == "maximize"
         self.core = _core.Simulation(problem.n_bits, maximize, algorithms.to_json(settings), detect, seed)
         self.spent, self.completed = 0, 0
+        self.last_completion = 0  # in evaluations
         self.epochs: list[tuple[int, float, float]] = []  # the first evaluation, optimum and worst value of each
         self.best: list[float] = []
         self.ends: list[tuple[int, int]] = []  # the epoch and the evaluations made, at each generation's end
@@ -111,10 +112,10 @@ class _Run:
             rows, value, violation = self.core.recommendation()
             trusted = (self.notify or not self.epoch) and not stale and violation == 0
             self.best.append(value if trusted else self.remeasure(rows))
-        elif stale or self.epochs[-1][0] > began:
-            self.best.append(self.remeasure(self.core.population()))
         else:
-            self.best.append(self.core.population_best())
+            stale |= self.epochs[-1][0] > self.last_completion
+            self.best.append(self.remeasure(self.core.population()) if stale else self.core.population_best())
+            self.last_completion = self.spent
         self.ends.append((self.epoch, self.spent))
         self.record_extras()
 

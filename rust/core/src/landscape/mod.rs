@@ -13,6 +13,7 @@ pub use terms::{Combine, Terms, literal};
 
 use crate::bits::{self, Row, Rows};
 use crate::error::Result;
+use crate::kernel::Kernel;
 use crate::{ensure, parallel};
 
 pub const MAX_BITS: usize = 1_000_000;
@@ -40,7 +41,8 @@ impl Part {
 }
 
 /// Adds in the same order for any `L`, so a row's value does not depend on the batch it came in.
-fn total<const L: usize>(parts: &[Part], columns: &Columns<L>) -> [f64; L] {
+#[inline(always)]
+fn total<const L: usize>(parts: &[Part], columns: &[[u8; L]]) -> [f64; L] {
     let mut sums = [0.0; L];
     for part in parts {
         match part {
@@ -88,20 +90,71 @@ impl Landscape {
         }
         let outputs = values.chunks_mut(SHARE).zip(violations.chunks_mut(SHARE));
         let shares = rows.words().chunks(SHARE * rows.width()).zip(outputs);
-        parallel::for_each(rows.len() * self.reads / 8, shares, |(words, (values, violations))| {
-            self.evaluate_by::<LANES>(words, values, violations);
+        parallel::for_each(rows.len() * self.reads / 16, shares, |(words, (values, violations))| {
+            self.evaluate_blocks(Kernel::best(), words, values, violations);
         });
     }
 
+    fn evaluate_blocks(&self, kernel: Kernel, words: &[u64], values: &mut [f64], violations: &mut [f64]) {
+        kernel.run(
+            #[inline(always)]
+            |_| self.evaluate_by::<LANES>(words, values, violations),
+        );
+    }
+
+    #[inline(always)]
     fn evaluate_by<const L: usize>(&self, words: &[u64], values: &mut [f64], violations: &mut [f64]) {
-        let mut columns = Columns::<L>::new(self.bits);
+        let mut storage = Columns::<L>::new(self.bits);
         let blocks = words.chunks(L * bits::words_for(self.bits));
         for ((block, values), violations) in blocks.zip(values.chunks_mut(L)).zip(violations.chunks_mut(L)) {
-            columns.load(block, &self.mask);
-            values.copy_from_slice(&total(&self.objective, &columns)[..values.len()]);
-            for (violation, load) in violations.iter_mut().zip(total(&self.load, &columns)) {
+            let columns = storage.load(block, &self.mask);
+            values.copy_from_slice(&total(&self.objective, columns)[..values.len()]);
+            for (violation, load) in violations.iter_mut().zip(total(&self.load, columns)) {
                 *violation = (load - self.limit).max(0.0);
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::random::Random;
+
+    #[test]
+    fn every_kernel_gives_the_values_of_single_rows() {
+        let (bits, count, random) = (150, 70, &mut Random::new(0));
+        let mut parts = Vec::new();
+        for size in 1..=11 {
+            let positions: Vec<u32> = (0..4 * size).map(|_| random.below(bits) as u32).collect();
+            let literals: Vec<u32> = positions.iter().map(|&at| literal(at, random.unit() < 0.5)).collect();
+            for (indexing, length) in [(Indexing::Binary, 4 << size), (Indexing::Ones, size + 1)] {
+                let entries = (0..length).map(|_| random.unit()).collect();
+                parts.push(Part::Tables(Tables::new(size, positions.clone(), indexing, entries).unwrap()));
+            }
+            for combine in [Combine::All, Combine::Odd] {
+                let terms = Terms::new(combine, &literals, &[size as u32; 4], &[0.1, 0.7, 0.1, -0.3]);
+                parts.push(Part::Terms(terms.unwrap()));
+            }
+        }
+        let mask: Vec<bool> = (0..bits).map(|bit| bit % 3 == 0).collect();
+        let landscape = Landscape::new(&mask, parts.clone(), parts[..20].to_vec(), 21.0).unwrap();
+        let rows = Rows::random(bits, count, random);
+        let mut singly = (vec![0.0; count], vec![0.0; count]);
+        landscape.evaluate_by::<1>(rows.words(), &mut singly.0, &mut singly.1);
+        assert!(singly.1.iter().any(|&violation| violation > 0.0));
+        for kernel in Kernel::available() {
+            let mut together = (vec![0.0; count], vec![0.0; count]);
+            landscape.evaluate_blocks(kernel, rows.words(), &mut together.0, &mut together.1);
+            assert_eq!(together, singly, "{}", kernel.name());
+        }
+    }
+
+    #[test]
+    fn parts_that_do_not_fit_are_refused() {
+        let terms = Terms::new(Combine::All, &[literal(3, true)], &[1], &[1.0]).unwrap();
+        assert!(Landscape::new(&[false; 3], vec![Part::Terms(terms)], Vec::new(), 0.0).is_err());
+        assert!(Terms::new(Combine::All, &[0], &[2], &[1.0]).is_err());
+        assert!(Tables::new(2, vec![0, 1], Indexing::Binary, vec![0.0; 3]).is_err());
     }
 }

@@ -1,6 +1,5 @@
 //! Look-up tables over groups of bits: traps, NK landscapes and the binary-coded parabola.
 
-use super::columns::Columns;
 use crate::ensure;
 use crate::error::Result;
 
@@ -39,32 +38,46 @@ impl Tables {
         self.positions.iter().map(|&position| position as usize)
     }
 
-    pub(super) fn add<const L: usize>(&self, columns: &Columns<L>, sums: &mut [f64; L]) {
+    #[inline(always)]
+    pub(super) fn add<const L: usize>(&self, columns: &[[u8; L]], sums: &mut [f64; L]) {
+        // Usual sizes become constants, so that their loops are unrolled.
+        match self.size {
+            3 => self.add_sized(3, columns, sums),
+            4 => self.add_sized(4, columns, sums),
+            5 => self.add_sized(5, columns, sums),
+            size => self.add_sized(size, columns, sums),
+        }
+    }
+
+    #[inline(always)]
+    fn add_sized<const L: usize>(&self, size: usize, columns: &[[u8; L]], sums: &mut [f64; L]) {
         match self.indexing {
-            Indexing::Binary => self.add_shifting::<L, 1>(columns, sums),
-            Indexing::Ones => self.add_shifting::<L, 0>(columns, sums),
+            Indexing::Binary => self.add_shifting::<L, 1>(size, columns, sums),
+            Indexing::Ones => self.add_shifting::<L, 0>(size, columns, sums),
         }
     }
 
     /// An index is shifted left by `SHIFT` before each bit is added to it.
-    fn add_shifting<const L: usize, const SHIFT: usize>(&self, columns: &Columns<L>, sums: &mut [f64; L]) {
-        for (number, group) in self.positions.chunks_exact(self.size).enumerate() {
+    #[inline(always)]
+    fn add_shifting<const L: usize, const SHIFT: usize>(&self, size: usize, columns: &[[u8; L]], sums: &mut [f64; L]) {
+        for (number, group) in self.positions.chunks_exact(size).enumerate() {
             let mut indices = [0u32; L];
             // Eight bits fit a byte, and a register holds four times as many bytes as indices.
             for eight in group.chunks(8) {
                 let mut bytes = [0u8; L];
                 for &position in eight {
-                    for (byte, bit) in bytes.iter_mut().zip(columns.get(position)) {
+                    for (byte, bit) in bytes.iter_mut().zip(&columns[position as usize]) {
                         *byte = (*byte << SHIFT) + bit;
                     }
                 }
-                for (index, byte) in indices.iter_mut().zip(bytes) {
+                for (index, &byte) in indices.iter_mut().zip(&bytes) {
                     *index = (*index << (SHIFT * eight.len())) + u32::from(byte);
                 }
             }
-            let table = &self.entries[number * self.stride..];
-            for (sum, index) in sums.iter_mut().zip(indices) {
-                *sum += table[index as usize];
+            let table = &self.entries[number * self.stride..][..if SHIFT == 0 { size + 1 } else { 1 << size }];
+            for (sum, &index) in sums.iter_mut().zip(&indices) {
+                // No index is past the end, but saying so removes a branch from each look-up.
+                *sum += table[(index as usize).min(table.len() - 1)];
             }
         }
     }

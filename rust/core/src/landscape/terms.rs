@@ -1,6 +1,5 @@
 //! Weighted Boolean terms: linear functions, QUBO, Ising models, cuts and clauses.
 
-use super::columns::Columns;
 use crate::ensure;
 use crate::error::Result;
 
@@ -18,19 +17,25 @@ pub enum Combine {
     Odd,
 }
 
-/// Consecutive terms of one weight and length, few enough to be counted in a byte.
+/// Consecutive terms of one weight, few enough to be counted in a byte.
 #[derive(Debug, Clone)]
 struct Run {
     weight: f64,
-    length: u32,
     terms: u8,
+}
+
+/// All the terms of one length.
+#[derive(Debug, Clone)]
+struct Class {
+    length: usize,
+    runs: Vec<Run>,
+    literals: Vec<u32>,
 }
 
 #[derive(Debug, Clone)]
 pub struct Terms {
     combine: Combine,
-    runs: Vec<Run>,
-    literals: Vec<u32>,
+    classes: Vec<Class>,
 }
 
 impl Terms {
@@ -42,53 +47,70 @@ impl Terms {
         let mut rest = literals;
         let next = |(&length, &weight): (&u32, &f64)| Some((weight, rest.split_off(..length as usize)?));
         let mut terms: Vec<_> = lengths.iter().zip(weights).filter_map(next).collect();
-        let order = |a: &(f64, &[u32]), b: &(f64, &[u32])| a.1.len().cmp(&b.1.len()).then(a.0.total_cmp(&b.0));
-        terms.sort_by(order);
-        let runs = terms
-            .chunk_by(|a, b| order(a, b).is_eq())
-            .flat_map(|alike| alike.chunks(u8::MAX.into()))
-            .map(|run| Run { weight: run[0].0, length: run[0].1.len() as u32, terms: run.len() as u8 })
-            .collect();
-        Ok(Self { combine, runs, literals: terms.iter().flat_map(|term| term.1).copied().collect() })
+        terms.sort_by(|a, b| a.1.len().cmp(&b.1.len()).then(a.0.total_cmp(&b.0)));
+        Ok(Self { combine, classes: terms.chunk_by(|a, b| a.1.len() == b.1.len()).map(Class::new).collect() })
     }
 
     pub(super) fn positions(&self) -> impl Iterator<Item = usize> {
-        self.literals.iter().map(|&literal| literal as usize >> 1)
+        self.classes.iter().flat_map(|class| &class.literals).map(|&literal| literal as usize >> 1)
     }
 
-    pub(super) fn add<const L: usize>(&self, columns: &Columns<L>, sums: &mut [f64; L]) {
-        match self.combine {
-            Combine::All => self.add_folding(columns, sums, 1, |a, b| a & b),
-            Combine::Odd => self.add_folding(columns, sums, 0, |a, b| a ^ b),
+    #[inline(always)]
+    pub(super) fn add<const L: usize>(&self, columns: &[[u8; L]], sums: &mut [f64; L]) {
+        for class in &self.classes {
+            // Usual lengths become constants, so that their loops are unrolled.
+            match (self.combine, class.length) {
+                (Combine::All, 1) => class.add(Combine::All, 1, columns, sums),
+                (Combine::All, 2) => class.add(Combine::All, 2, columns, sums),
+                (Combine::All, 3) => class.add(Combine::All, 3, columns, sums),
+                (Combine::All, length) => class.add(Combine::All, length, columns, sums),
+                (Combine::Odd, 2) => class.add(Combine::Odd, 2, columns, sums),
+                (Combine::Odd, length) => class.add(Combine::Odd, length, columns, sums),
+            }
         }
     }
+}
 
-    fn add_folding<const L: usize>(
-        &self,
-        columns: &Columns<L>,
-        sums: &mut [f64; L],
-        empty: u8,
-        fold: impl Fn(u8, u8) -> u8,
-    ) {
-        let mut rest = &self.literals[..];
+impl Class {
+    fn new(terms: &[(f64, &[u32])]) -> Self {
+        let runs = terms
+            .chunk_by(|a, b| a.0 == b.0)
+            .flat_map(|alike| alike.chunks(u8::MAX.into()))
+            .map(|run| Run { weight: run[0].0, terms: run.len() as u8 })
+            .collect();
+        Self { length: terms[0].1.len(), runs, literals: terms.iter().flat_map(|term| term.1).copied().collect() }
+    }
+
+    #[inline(always)]
+    fn add<const L: usize>(&self, combine: Combine, length: usize, columns: &[[u8; L]], sums: &mut [f64; L]) {
+        let (mut rest, mut totals) = (&self.literals[..], *sums);
         for run in &self.runs {
-            let mut counts = [0u8; L];
-            for _ in 0..run.terms {
-                let term;
-                (term, rest) = rest.split_at(run.length as usize);
-                let mut holds = [empty; L];
-                for &literal in term {
-                    for (holds, bit) in holds.iter_mut().zip(columns.get(literal >> 1)) {
-                        *holds = fold(*holds, bit ^ (literal as u8 & 1));
-                    }
-                }
-                for (count, holds) in counts.iter_mut().zip(holds) {
-                    *count += holds;
+            let mut counts = next_term(&mut rest, combine, length, columns);
+            for _ in 1..run.terms {
+                let holds = next_term(&mut rest, combine, length, columns);
+                for lane in 0..L {
+                    counts[lane] += holds[lane];
                 }
             }
-            for (sum, count) in sums.iter_mut().zip(counts) {
-                *sum += run.weight * f64::from(count);
+            for lane in 0..L {
+                totals[lane] += run.weight * f64::from(counts[lane]);
             }
         }
+        *sums = totals;
     }
+}
+
+/// Takes a term's literals from `rest`, and returns 1 for each lane in which it pays.
+#[inline(always)]
+fn next_term<const L: usize>(rest: &mut &[u32], combine: Combine, length: usize, columns: &[[u8; L]]) -> [u8; L] {
+    let term;
+    (term, *rest) = rest.split_at(length);
+    let mut pays = [u8::from(combine == Combine::All); L];
+    for &literal in term {
+        for (pays, bit) in pays.iter_mut().zip(&columns[literal as usize >> 1]) {
+            let holds = bit ^ (literal as u8 & 1);
+            *pays = if combine == Combine::All { *pays & holds } else { *pays ^ holds };
+        }
+    }
+    pays
 }
