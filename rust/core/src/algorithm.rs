@@ -27,7 +27,9 @@ impl Engine {
     pub fn new(algorithm: &Algorithm, start: &Start) -> Result<Self> {
         Ok(match algorithm {
             Algorithm::Tracker => Self::Tracker(Box::new(Tracker::new(start))),
-            Algorithm::Ecga(settings) => Self::Generational(Box::new(Generational::new(settings.clone(), start.clone())?)),
+            Algorithm::Ecga(settings) => {
+                Self::Generational(Box::new(Generational::new(settings.clone(), start.clone())?))
+            }
         })
     }
 }

@@ -37,7 +37,18 @@ macro_rules! instruction_set {
 #[cfg(target_arch = "x86_64")]
 instruction_set!(Avx2, with_avx2, has_avx2, "avx2", "popcnt", "bmi1", "bmi2");
 #[cfg(target_arch = "x86_64")]
-instruction_set!(Avx512, with_avx512, has_avx512, "avx512vpopcntdq", "avx512ifma", "avx512bw", "avx512dq", "avx512vl", "popcnt", "bmi2");
+instruction_set!(
+    Avx512,
+    with_avx512,
+    has_avx512,
+    "avx512vpopcntdq",
+    "avx512ifma",
+    "avx512bw",
+    "avx512dq",
+    "avx512vl",
+    "popcnt",
+    "bmi2"
+);
 
 impl Kernel {
     /// Slowest first.
@@ -88,7 +99,12 @@ impl Kernel {
     /// word. The counts must fit in 32 bits.
     #[inline(always)]
     #[allow(unsafe_code)]
-    pub fn count_four<'a>(self, fours: &[[Block; 4]], mask: impl Iterator<Item = &'a Block>, weights: &[Block]) -> [u32; 4] {
+    pub fn count_four<'a>(
+        self,
+        fours: &[[Block; 4]],
+        mask: impl Iterator<Item = &'a Block>,
+        weights: &[Block],
+    ) -> [u32; 4] {
         match self.0 {
             Level::Portable => popcount::portable::count_four(fours, mask, weights),
             // SAFETY: as in `run`.

@@ -61,7 +61,13 @@ impl Group {
         Self::with_masks(members, values, masks, sample, costs)
     }
 
-    fn with_masks(members: SmallVec<[usize; 6]>, values: usize, masks: Vec<[Block; 4]>, sample: &Sample, costs: &Costs) -> Self {
+    fn with_masks(
+        members: SmallVec<[usize; 6]>,
+        values: usize,
+        masks: Vec<[Block; 4]>,
+        sample: &Sample,
+        costs: &Costs,
+    ) -> Self {
         let count = |fours| sample.kernel.count_four(fours, repeat(&Block([u64::MAX; 8])), sample.weights());
         let mut counts: SmallVec<[_; 2]> = masks.chunks(sample.blocks()).map(count).collect();
         // The first mask also covers the unused slots.

@@ -126,7 +126,8 @@ impl<'a> Search<'a> {
         self.live.retain(|&index| index != second);
         let others = self.live.iter().filter(|&&index| index != first);
         let mut gains: Vec<_> = others.map(|&index| (index, 0)).collect();
-        let nanoseconds = (gains.len() << merged.members.len()) * (8 + sample.blocks() * sample.kernel.popcount_cycles()) / 2;
+        let nanoseconds =
+            (gains.len() << merged.members.len()) * (8 + sample.blocks() * sample.kernel.popcount_cycles()) / 2;
         parallel::for_each(nanoseconds, gains.chunks_mut(8), |gains| {
             sample.kernel.run(
                 #[inline(always)]
