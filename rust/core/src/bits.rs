@@ -217,3 +217,26 @@ impl Rows {
         self.data.truncate(count * self.width());
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::model::tests::seeded(48))]
+
+        #[test]
+        fn packing_and_transposing_keep_every_bit(bits in 1..200usize, count in 1..700usize, seed: u64) {
+            let rows = Rows::random(bits, count, &mut Random::new(seed));
+            let (cells, columns) = (rows.unpack(), rows.columns());
+            for (index, &cell) in cells.iter().enumerate() {
+                let (row, bit) = (index / bits, index % bits);
+                prop_assert!(cell == get(rows.row(row), bit) && cell == get(columns.row(bit), row));
+            }
+            prop_assert_eq!(&Rows::pack(bits, &cells), &rows);
+            prop_assert_eq!(columns.columns(), rows);
+        }
+    }
+}

@@ -112,3 +112,18 @@ fn pool_for(nanoseconds: usize) -> Option<Arc<ThreadPool>> {
     }
     slot.as_ref().map(|(_, pool)| Arc::clone(pool))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn long_work_visits_each_item_once_unless_interrupted() {
+        let mut visits = vec![0; 1000];
+        let long = 1_000_000_000;
+        try_for_each(long, visits.iter_mut().collect(), crate::error::NEVER, |visits| *visits += 1).unwrap();
+        assert!(visits.iter().all(|&visits| visits == 1));
+        let result = try_for_each(long, visits.iter_mut().collect(), &|| true, |visits| *visits += 1);
+        assert_eq!((result, visits[0], visits[999]), (Err(Error::Interrupted), 2, 1));
+    }
+}

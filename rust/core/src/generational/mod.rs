@@ -8,6 +8,8 @@ mod replacement;
 mod selection;
 mod settings;
 mod stages;
+#[cfg(test)]
+mod tests;
 mod variation;
 
 use serde::{Deserialize, Serialize};

@@ -43,8 +43,5 @@ fn fitness(population: &Population) -> Vec<f64> {
         let lowest = outcomes.iter().map(|outcome| outcome.value).fold(f64::INFINITY, f64::min);
         return outcomes.iter().map(|outcome| outcome.value - lowest).collect();
     }
-    let ranks = population.ranks();
-    let mut sorted = ranks.clone();
-    sorted.sort_unstable();
-    ranks.iter().map(|rank| sorted.partition_point(|other| other < rank) as f64).collect()
+    population.ranks().into_iter().map(|rank| rank as f64).collect()
 }

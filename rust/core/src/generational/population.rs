@@ -42,18 +42,25 @@ impl Population {
         (0..self.len()).filter(|&member| !self.current[member])
     }
 
-    pub fn ranks(&self) -> Vec<Rank> {
-        self.outcomes.iter().map(|&outcome| rank(outcome)).collect()
+    /// Integers that order as the outcomes do, and are quicker to compare.
+    pub fn keys(&self) -> Vec<u64> {
+        if !self.outcomes.iter().all(|outcome| outcome.feasible()) {
+            return self.ranks();
+        }
+        // Adding zero turns -0 into +0.
+        let bits = self.outcomes.iter().map(|outcome| (outcome.value + 0.0).to_bits());
+        bits.map(|bits| bits ^ ((bits as i64 >> 63) as u64 | 1 << 63)).collect()
     }
-}
 
-/// An integer above zero that orders as its outcome does, and is compared without a branch.
-pub type Rank = u128;
-
-#[inline]
-pub fn rank(outcome: Outcome) -> Rank {
-    // Adding zero turns -0 into +0.
-    let (value, violation) = ((outcome.value + 0.0).to_bits(), (outcome.violation + 0.0).to_bits());
-    let value = if outcome.failed() { 0 } else { value ^ ((value as i64 >> 63) as u64 | 1 << 63) };
-    u128::from(!violation) << 64 | u128::from(value)
+    /// For each member, how many are worse.
+    pub fn ranks(&self) -> Vec<u64> {
+        let mut order: Vec<_> = self.outcomes.iter().copied().zip(0..).collect();
+        order.sort_unstable_by_key(|&(outcome, _)| outcome);
+        let (mut ranks, mut worse) = (vec![0; self.len()], 0);
+        for equals in order.chunk_by(|a, b| a.0 == b.0) {
+            equals.iter().for_each(|&(_, member)| ranks[member] = worse);
+            worse += equals.len() as u64;
+        }
+        ranks
+    }
 }

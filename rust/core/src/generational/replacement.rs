@@ -1,11 +1,9 @@
 //! Restricted tournament replacement, and the admission of immigrants.
 
-use std::hint::select_unpredictable;
-
-use super::population::{Population, rank};
+use super::population::Population;
 use crate::bits::Rows;
 use crate::error::{Interrupt, Result};
-use crate::kernel::Kernel;
+use crate::kernel::{Draws, Kernel, below};
 use crate::parallel;
 use crate::random::Random;
 use crate::strategy::Groups;
@@ -23,19 +21,20 @@ pub fn restricted_tournaments(
     let fields = groups.filter(|groups| groups.iter().any(|group| group.len() > 1)).map(Fields::new);
     let recode = |rows: &Rows| fields.as_ref().map_or_else(|| rows.clone(), |fields| fields.recode(rows));
     let (mut residents, challengers) = (recode(&parents.rows), recode(&offspring.rows));
-    let mut ranks = parents.ranks();
-    let worst = ranks.iter().copied().min().unwrap_or(0);
+    let mut outcomes = parents.outcomes.clone();
+    let worst = outcomes.iter().copied().fold(outcomes[0], Ord::min);
     let mut occupants = vec![None; parents.len()];
     // One that is no better than the worst would lose to anyone.
-    let mut hopeful = (0..parents.len()).filter(|&child| rank(offspring.outcomes[child]) > worst).peekable();
+    let mut hopeful = (0..parents.len()).filter(|&child| offspring.outcomes[child] > worst).peekable();
     let at_once = (1usize << 20).div_ceil(window * residents.width());
+    let mut draws = Draws::new(random.word());
     parallel::repeat(0, interrupt, || {
         for child in hopeful.by_ref().take(at_once) {
-            let (row, rank) = (challengers.row(child), rank(offspring.outcomes[child]));
-            let slot = nearest(&residents, row, fields.as_ref(), window, random);
-            if rank > ranks[slot] {
+            let (row, outcome) = (challengers.row(child), offspring.outcomes[child]);
+            let slot = nearest(&residents, row, fields.as_ref(), draws.take(window));
+            if outcome > outcomes[slot] {
                 residents.row_mut(slot).copy_from_slice(row);
-                (ranks[slot], occupants[slot]) = (rank, Some(child as u32));
+                (outcomes[slot], occupants[slot]) = (outcome, Some(child as u32));
             }
         }
         hopeful.peek().is_some()
@@ -43,17 +42,17 @@ pub fn restricted_tournaments(
     Ok(occupants)
 }
 
-/// Draws `window` residents with replacement, and returns the first of those nearest to `row`.
+/// The first of the drawn residents that are nearest to `row`.
 #[inline]
-fn nearest(residents: &Rows, row: &[u64], fields: Option<&Fields>, window: usize, random: &mut Random) -> usize {
+fn nearest(residents: &Rows, row: &[u64], fields: Option<&Fields>, draws: &[u32]) -> usize {
     // Constant widths unroll the distance, and keep the row in registers.
     macro_rules! by_width {
         ($($width:literal),*) => {
             match (row.len(), fields) {
-                $(($width, None) => scan::<$width, false>(residents, row, row, window, random),)*
-                $(($width, Some(fields)) => scan::<$width, true>(residents, row, &fields.tops, window, random),)*
-                (_, None) => scan::<0, false>(residents, row, row, window, random),
-                (_, Some(fields)) => scan::<0, true>(residents, row, &fields.tops, window, random),
+                $(($width, None) => scan::<$width, false>(residents.words(), row, row, draws),)*
+                $(($width, Some(fields)) => scan::<$width, true>(residents.words(), row, &fields.tops, draws),)*
+                (_, None) => scan::<0, false>(residents.words(), row, row, draws),
+                (_, Some(fields)) => scan::<0, true>(residents.words(), row, &fields.tops, draws),
             }
         };
     }
@@ -61,36 +60,27 @@ fn nearest(residents: &Rows, row: &[u64], fields: Option<&Fields>, window: usize
 }
 
 /// A `WIDTH` of zero stands for any. `tops` is read only `BY_FIELD`.
-fn scan<const WIDTH: usize, const BY_FIELD: bool>(
-    residents: &Rows,
-    row: &[u64],
-    tops: &[u64],
-    window: usize,
-    random: &mut Random,
-) -> usize {
+fn scan<const WIDTH: usize, const BY_FIELD: bool>(words: &[u64], row: &[u64], tops: &[u64], draws: &[u32]) -> usize {
     Kernel::best().run(
         #[inline(always)]
         move |_| {
             let width = if WIDTH == 0 { row.len() } else { WIDTH };
-            let (words, row, tops) = (residents.words(), &row[..width], &tops[..width]);
-            let (count, mut draws) = (words.len() / width, random.clone());
-            let (mut least, mut nearest) = (u32::MAX, 0);
-            for _ in 0..window {
-                let slot = draws.below(count);
-                let resident = &words[slot * width..][..width];
+            let (row, tops, count) = (&row[..width], &tops[..width], words.len() / width);
+            // The distance, and below it the place in the window.
+            let mut least = u64::MAX;
+            for (place, &draw) in (0..).zip(draws) {
+                let start = below(draw, count) * width;
                 let mut distance = 0;
-                for word in 0..width {
-                    let differ = resident[word] ^ row[word];
-                    distance += if BY_FIELD { nonzero_fields(differ, tops[word]) } else { differ }.count_ones();
+                for ((resident, row), &tops) in words[start..start + width].iter().zip(row).zip(tops) {
+                    let differ = if BY_FIELD { nonzero_fields(resident ^ row, tops) } else { resident ^ row };
+                    distance += u64::from(differ.count_ones());
                 }
-                nearest = select_unpredictable(distance < least, slot, nearest);
-                least = least.min(distance);
+                least = least.min(distance << 32 | place);
                 if distance == 0 {
                     break;
                 }
             }
-            *random = draws;
-            nearest
+            below(draws[least as u32 as usize], count)
         },
     )
 }
@@ -136,8 +126,10 @@ pub fn admit(population: &mut Population, immigrants: &Population) -> Vec<usize>
         return Vec::new();
     }
     let mut slots: Vec<_> = (0..population.len()).collect();
-    slots.sort_by_cached_key(|&slot| rank(population.outcomes[slot]));
+    let keys = population.keys();
+    slots.select_nth_unstable_by_key(immigrants.len() - 1, |&slot| (keys[slot], slot));
     slots.truncate(immigrants.len());
+    slots.sort_unstable();
     slots.iter().enumerate().for_each(|(immigrant, &slot)| population.replace(slot, immigrants, immigrant));
     slots
 }

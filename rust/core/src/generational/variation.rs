@@ -28,7 +28,7 @@ pub fn breed(
     let clones = rows.words()[rows.width()..] == rows.words()[..(size - 1) * rows.width()];
     let winners = match clones {
         true => vec![0; size],
-        false => selection::select(&parents.ranks(), settings.tournament_size, random, interrupt)?,
+        false => selection::select(&parents.keys(), settings.tournament_size, random, interrupt)?,
     };
     let (mut offspring, groups) = if settings.variation == Variation::Uniform {
         (cross_uniformly(rows, &winners, random), Groups::new())
@@ -46,9 +46,13 @@ pub fn breed(
 
 fn model_of(rows: &Rows, winners: &[u32], linkage: Linkage, interrupt: Interrupt) -> Result<Model> {
     let mut wins = vec![0; rows.len()];
-    winners.iter().for_each(|&winner| wins[winner as usize] += 1);
-    let selected: Vec<_> = rows.iter().zip(wins).filter(|&(_, wins)| wins > 0).collect();
-    let sample = Sample::new(rows.bits(), selected.into_iter());
+    let (mut selected, mut count) = (vec![0; rows.len()], 0);
+    for &winner in winners {
+        selected[count] = winner as usize;
+        count += usize::from(wins[winner as usize] == 0);
+        wins[winner as usize] += 1;
+    }
+    let sample = Sample::new(rows.bits(), selected[..count].iter().map(|&member| (rows.row(member), wins[member])));
     let groups = match linkage {
         Linkage::Learn(known) => model::learn_groups(&sample, known, interrupt)?,
         Linkage::Reuse(groups) => groups.clone(),

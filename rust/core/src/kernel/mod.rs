@@ -1,9 +1,11 @@
 //! Instruction sets, chosen at run time. A hot loop is written once, and compiled for each by [`Kernel::run`].
 
+mod draws;
 mod popcount;
 
 use std::sync::LazyLock;
 
+pub use draws::{Draws, below, read_ahead};
 pub use popcount::Block;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -128,6 +130,36 @@ impl Kernel {
             // SAFETY: as above.
             #[cfg(target_arch = "x86_64")]
             Level::Avx512 => unsafe { with_avx512(work) },
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::model::tests::seeded(64))]
+
+        #[test]
+        fn every_kernel_counts_bit_by_bit(
+            blocks in prop::collection::vec(any::<([[u64; 8]; 4], [u64; 8], [u16; 8])>(), 0..20),
+        ) {
+            let fours: Vec<_> = blocks.iter().map(|(four, ..)| four.map(Block)).collect();
+            let mask: Vec<_> = blocks.iter().map(|&(_, mask, _)| Block(mask)).collect();
+            let weights: Vec<_> = blocks.iter().map(|(.., weights)| Block(weights.map(|w| 5 * u64::from(w)))).collect();
+            let mut expected = [0; 4];
+            for ((four, mask), weights) in fours.iter().zip(&mask).zip(&weights) {
+                for (count, block) in expected.iter_mut().zip(four) {
+                    let shared = crate::bits::ones(&block.0).filter(|&bit| crate::bits::get(&mask.0, bit));
+                    *count += shared.map(|bit| weights.0[bit / 64] as u32).sum::<u32>();
+                }
+            }
+            for kernel in Kernel::available() {
+                prop_assert_eq!(kernel.count_four(&fours, mask.iter(), &weights), expected, "{}", kernel.name());
+            }
         }
     }
 }

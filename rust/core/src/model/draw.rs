@@ -3,6 +3,7 @@
 use super::Model;
 use crate::bits::{self, Rows};
 use crate::error::{Interrupt, Result};
+use crate::kernel::{Draws, below, read_ahead};
 use crate::parallel;
 use crate::random::Random;
 
@@ -24,7 +25,7 @@ impl Model {
         count: usize,
         random: &mut Random,
         interrupt: Interrupt,
-        fill: fn(&[f64], usize, Random, &mut [u8]),
+        fill: fn(&[f64], usize, Draws, &mut [u8]),
     ) -> Result<Rows> {
         let bits = self.groups.iter().map(Vec::len).sum();
         if count == 0 {
@@ -49,7 +50,7 @@ impl Model {
         parallel::try_for_each(jobs.len() * count, jobs, interrupt, |(mut columns, weights, seed)| {
             let mut bytes = vec![0; count];
             for (index, columns) in columns.chunks_mut(8).enumerate() {
-                fill(weights, 8 * index, Random::new(seed), &mut bytes);
+                fill(weights, 8 * index, Draws::new(seed), &mut bytes);
                 columns.iter_mut().enumerate().for_each(|(plane, column)| bits::pack_plane(&bytes, plane, column));
             }
         })?;
@@ -58,22 +59,23 @@ impl Model {
 }
 
 /// The inside-out Fisher-Yates shuffle. It starts from the copies of the commonest value, which need no shuffling.
-fn shuffle_values(counts: &[f64], shift: usize, mut random: Random, bytes: &mut [u8]) {
+fn shuffle_values(counts: &[f64], shift: usize, mut draws: Draws, bytes: &mut [u8]) {
     let commonest = (0..counts.len()).max_by_key(|&value| counts[value] as usize).unwrap_or(0);
     let mut placed = counts[commonest] as usize;
     bytes[..placed].fill((commonest >> shift) as u8);
+    let mut draws = draws.take(bytes.len() - placed);
     for (value, &count) in counts.iter().enumerate().filter(|&(value, _)| value != commonest) {
-        for last in placed..placed + count as usize {
-            let place = random.below(last + 1);
-            bytes[last] = bytes[place];
+        read_ahead(draws.split_off(..count as usize).unwrap_or_default(), |draw| {
+            let place = below(draw, placed + 1);
+            bytes[placed] = bytes[place];
             bytes[place] = (value >> shift) as u8;
-        }
-        placed += count as usize;
+            placed += 1;
+        });
     }
 }
 
 /// Walker's alias method: a draw picks one of equally likely bins, then one of the bin's two values.
-fn sample_values(weights: &[f64], shift: usize, mut random: Random, bytes: &mut [u8]) {
+fn sample_values(weights: &[f64], shift: usize, mut draws: Draws, bytes: &mut [u8]) {
     let values: Vec<_> = (0..weights.len()).filter(|&value| weights[value] > 0.0).collect();
     let mean = weights.iter().sum::<f64>() / values.len() as f64;
     let mut shares: Vec<_> = values.iter().map(|&value| weights[value] / mean).collect();
@@ -84,15 +86,11 @@ fn sample_values(weights: &[f64], shift: usize, mut random: Random, bytes: &mut 
         shares[donor] -= 1.0 - shares[bin];
         if shares[donor] < 1.0 { &mut under } else { &mut over }.push(donor);
     }
-    let draw = |half: u32| {
-        let scaled = u64::from(half) * bins.len() as u64;
-        let (threshold, pair) = &bins[(scaled >> 32) as usize];
-        pair[usize::from(scaled as u32 >= *threshold)]
-    };
-    let (pairs, odd) = bytes.as_chunks_mut();
-    for pair in pairs {
-        let word = random.word();
-        *pair = [draw(word as u32), draw((word >> 32) as u32)];
+    for bytes in bytes.chunks_mut(2048) {
+        for (&draw, byte) in draws.take(bytes.len()).iter().zip(bytes) {
+            let (threshold, pair) = &bins[below(draw, bins.len())];
+            // The low half of the same product is the position within the bin.
+            *byte = pair[usize::from(draw.wrapping_mul(bins.len() as u32) >= *threshold)];
+        }
     }
-    odd.fill(draw(random.word() as u32));
 }

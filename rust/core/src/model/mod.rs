@@ -5,6 +5,8 @@ mod draw;
 mod group;
 mod sample;
 mod search;
+#[cfg(test)]
+pub(crate) mod tests;
 
 pub use sample::{Sample, values};
 

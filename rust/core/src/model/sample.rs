@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use rustc_hash::FxHashMap;
 
 use crate::bits::Rows;
-use crate::kernel::{Block, Kernel};
+use crate::kernel::{Block, Kernel, read_ahead};
 
 /// Each distinct row fills one slot or a few, whose weights add up to its number of copies. The 64 slots of a
 /// word share one weight, so a count is a weighted sum of popcounts. Unused slots hold zeros.
@@ -59,15 +59,15 @@ impl Sample {
     /// How many rows have each value of these bits. The first member is a value's lowest bit.
     pub fn histogram(&self, members: &[usize]) -> Vec<u32> {
         let mut counts = vec![0; 1 << members.len()];
-        let last = counts.len() - 1;
+        let table = &mut counts[..];
         self.kernel.run(
             #[inline(always)]
-            |_| {
+            move |_| {
+                let last = table.len() - 1;
                 for (block, weights) in self.weights.iter().enumerate() {
                     for (lane, &weight) in weights.0.iter().enumerate().take_while(|(_, weight)| **weight > 0) {
-                        for value in values(members.iter().map(|&bit| self.column(bit)[block].0[lane])) {
-                            counts[value as usize & last] += weight as u32;
-                        }
+                        let values = values(members.iter().map(|&bit| self.column(bit)[block].0[lane]));
+                        read_ahead(&values, |value| table[value as usize & last] += weight as u32);
                     }
                 }
             },
