@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import json
-import numbers
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from types import MappingProxyType
 from typing import Literal, TypeAlias, get_args
+
+from ecga import _checks
 
 Variation: TypeAlias = Literal["shuffle", "sample", "niching", "uniform"]
 Replacement: TypeAlias = Literal["all", "rtr", "srtr"]
@@ -60,28 +62,22 @@ class ECGA:
 
     def __post_init__(self) -> None:
         """Refuses bad settings, and stores NumPy's numbers as plain ones."""
-        self._check_number("population_size", int, 2, MAX_POPULATION)
-        self._check_number("tournament_size", int, 1, self.population_size, " (the population_size)")
-        self._check_number("mutations", float, 0, 1000)
-        self._check_number("immigrants", float, 0, 1)
+        store = partial(object.__setattr__, self)
+        size = _checks.integer("population_size", self.population_size, 2, MAX_POPULATION)
+        store("population_size", size)
+        store("tournament_size", _checks.integer("tournament_size, at this population_size,", self.tournament_size, 1, size))
+        if self.window is not None:
+            store("window", _checks.integer("window, at this population_size,", self.window, 1, size))
+        store("mutations", _checks.number("mutations", self.mutations, 0, finite=True))
+        store("immigrants", _checks.number("immigrants", self.immigrants, 0))
+        if self.immigrants > 1:
+            raise ValueError(f"immigrants must be a share from 0 to 1, not {self.immigrants}")
         self._check_choice("variation", get_args(Variation))
         self._check_choice("replacement", get_args(Replacement))
         self._check_choice("on_change", (*get_args(OnChange), None))
         self._check_choice("immigrant_source", get_args(ImmigrantSource))
-        if self.window is not None:
-            self._check_number("window", int, 1, self.population_size, " (the population_size)")
         if self.variation == "uniform" and self.replacement == "srtr":
             raise ValueError("replacement='srtr' needs a model, and variation='uniform' learns none; use 'rtr'")
-
-    def _check_number(self, name: str, kind: type[int | float], low: int, high: int, note: str = "") -> None:
-        value = getattr(self, name)
-        noun, accepted = ("an integer", numbers.Integral) if kind is int else ("a number", numbers.Real)
-        message = f"{name} must be {noun} from {low} to {high:,}{note}, not {value!r}"
-        if isinstance(value, bool) or not isinstance(value, accepted):
-            raise TypeError(message)
-        if not low <= getattr(self, name) <= high:
-            raise ValueError(message)
-        object.__setattr__(self, name, kind(getattr(self, name)))
 
     def _check_choice(self, name: str, choices: tuple[str | None, ...]) -> None:
         value = getattr(self, name)

@@ -87,6 +87,8 @@ def _matrix(rows: ArrayLike) -> NDArray[np.bool_]:
         raise ValueError(f"rows must be a 2-D array with at least one row and column, not of shape {cells.shape}")
     if cells.dtype.kind not in "biuf":
         raise TypeError(f"rows must hold booleans or the numbers 0 and 1, not {cells.dtype}")
+    if cells.size > _core.MAX_CELLS:
+        raise ValueError(f"rows times bits must be at most {_core.MAX_CELLS:,}, not {cells.size:,}")
     matrix = np.ascontiguousarray(cells, dtype=np.bool_)
     if cells.dtype.kind != "b" and not np.array_equal(matrix, cells):
         raise ValueError("rows must hold only zeros and ones")

@@ -50,6 +50,7 @@ fn kernel() -> &'static str {
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("MAX_THREADS", parallel::MAX_THREADS)?;
+    module.add("MAX_CELLS", model::MAX_CELLS)?;
     module.add("MAX_ROWS", model::MAX_ROWS)?;
     module.add_function(wrap_pyfunction!(learn_model, module)?)?;
     module.add_function(wrap_pyfunction!(mdl, module)?)?;
