@@ -20,7 +20,11 @@ SLIDES = [[int(bit) for bit in row] for row in ["0101", "1111", "1010", "1110", 
 def linked_rows(draw):
     """Noisy copies of a few hidden columns."""
     rng = np.random.default_rng(draw(st.integers(0, 2**32)))
-    count, bits, hidden = draw(st.sampled_from([1, 2, 7, 64, 65, 700])), draw(st.integers(1, 14)), draw(st.integers(1, 5))
+    count, bits, hidden = (
+        draw(st.sampled_from([1, 2, 7, 64, 65, 700])),
+        draw(st.integers(1, 14)),
+        draw(st.integers(1, 5)),
+    )
     columns = rng.random((count, hidden)) < rng.random(hidden)
     return columns[:, rng.integers(hidden, size=bits)] ^ (rng.random((count, bits)) < draw(st.sampled_from([0, 0.1])))
 

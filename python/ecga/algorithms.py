@@ -65,7 +65,10 @@ class ECGA:
         store = partial(object.__setattr__, self)
         size = _checks.integer("population_size", self.population_size, 2, MAX_POPULATION)
         store("population_size", size)
-        store("tournament_size", _checks.integer("tournament_size, at this population_size,", self.tournament_size, 1, size))
+        store(
+            "tournament_size",
+            _checks.integer("tournament_size, at this population_size,", self.tournament_size, 1, size),
+        )
         if self.window is not None:
             store("window", _checks.integer("window, at this population_size,", self.window, 1, size))
         store("mutations", _checks.number("mutations", self.mutations, 0, finite=True))
