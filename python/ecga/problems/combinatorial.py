@@ -115,7 +115,7 @@ def with_capacity(problem: Problem, capacity: float) -> Problem:
     if not isinstance(formula, Knapsack):
         raise TypeError(f"problem must be a knapsack, not {problem!r}")
     limit, weights = _checks.number("capacity", capacity, 0.0, finite=True), formula.load[0].weights
-    if (weights % 1).any():
+    if (weights != np.floor(weights)).any():
         # Sums of fractions are rounded, yet 0.1 and 0.2 must fit in 0.3.
         limit *= 1 + (len(weights) + 1) * float(np.finfo(float).eps)
     return replace(problem, _source=replace(formula, limit=limit, best=exact.best_load))

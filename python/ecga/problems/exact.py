@@ -8,6 +8,7 @@ import numpy as np
 from ecga.problems.arrays import Floats
 from ecga.problems.formula import Formula, Tables, Terms
 
+_MAX_USES = 300_000
 _MAX_WIDTH = 22
 _MAX_CELLS = 200_000_000
 _MAX_LOADS = 30_000_000
@@ -16,16 +17,18 @@ _MAX_LOADS = 30_000_000
 def best_sum(formula: Formula, sign: float) -> float | None:
     """The highest (`sign` 1) or lowest (`sign` -1) sum of binary-indexed tables."""
     parts = [part for part in formula.objective if isinstance(part, Tables)]
-    positions = np.concatenate([part.groups.ravel() for part in parts])
-    if len(np.unique(positions)) == len(positions):
-        return sign * float(sum(table.max() for _, table in _factors(parts, sign)))
+    uses = np.bincount(np.concatenate([part.groups.ravel() for part in parts]))
+    if uses.max() == 1:
+        return sign * float(sum(_tables(part, sign).max(axis=1).sum() for part in parts))
+    if uses.sum() > _MAX_USES:
+        return None
 
     # Bucket elimination: maximise out one bit after another, merging the tables that hold it.
     buckets: defaultdict[int, list[tuple[list[int], Floats]]] = defaultdict(list)
     for group, table in _factors(parts, sign):
         buckets[group[0]].append((group, table))
     total, cells = 0.0, 0
-    for position in np.unique(positions).tolist():
+    for position in np.flatnonzero(uses).tolist():
         factors = buckets.pop(position, [])
         scope = sorted({position}.union(*(group for group, _ in factors)))
         cells += len(factors) << len(scope)
@@ -41,11 +44,14 @@ def best_sum(formula: Formula, sign: float) -> float | None:
     return sign * total
 
 
+def _tables(part: Tables, sign: float) -> Floats:
+    return np.broadcast_to(sign * part.entries, (len(part.groups), part.entries.shape[1]))
+
+
 def _factors(parts: list[Tables], sign: float) -> Iterator[tuple[list[int], Floats]]:
     """Each group in ascending order, with a table that has an axis for each of its bits."""
     for part in parts:
-        tables = np.broadcast_to(sign * part.entries, (len(part.groups), part.entries.shape[1]))
-        for group, table in zip(part.groups, tables, strict=True):
+        for group, table in zip(part.groups, _tables(part, sign), strict=True):
             yield sorted(group.tolist()), table.reshape((2,) * len(group)).transpose(np.argsort(group))
 
 
