@@ -1,0 +1,33 @@
+"""All that a study's workers run. It stands apart from `ecga.studies` so that they need not import pandas."""
+
+import os
+import pickle
+import threading
+import time
+from typing import Any
+
+import ecga
+from ecga.algorithms import Settings
+from ecga.problems import DynamicProblem, Problem
+from ecga.simulation import simulate
+from ecga.trace import Trace
+
+
+def run(pickled: bytes, algorithm: Settings, seed: int, options: dict[str, Any]) -> Trace:
+    """One run, on its own copy of the problem, so that state in an objective cannot pass between runs."""
+    source = pickle.loads(pickled)
+    problem = source if isinstance(source, Problem | DynamicProblem) else source(seed)
+    return simulate(problem, algorithm, rng=seed, **options)
+
+
+def prepare(threads: int, parent: int) -> None:
+    """Keeps a local worker to its share of the cores, and ends it if the study is killed."""
+    ecga.set_threads(threads)
+    if os.name == "posix":
+        threading.Thread(target=_exit_when_orphaned, args=(parent,), daemon=True).start()
+
+
+def _exit_when_orphaned(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    os._exit(1)

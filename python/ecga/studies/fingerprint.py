@@ -1,0 +1,112 @@
+"""A digest of what a problem or an algorithm is, the same in every process.
+
+Pickles will not do: they hold line numbers and the order of sets, and name an importable function without its code.
+"""
+
+import hashlib
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
+
+import numpy as np
+
+
+def fingerprint(value: object) -> str:
+    """Digests the data in `value`, and the code and global variables of the user's functions that it reaches."""
+    return _Digester().digest(value).hex()
+
+
+class _Digester:
+    def __init__(self) -> None:
+        # Each object is held, so that no other takes its id.
+        self._seen: dict[int, tuple[object, bytes]] = {}
+
+    def digest(self, value: object) -> bytes:
+        if value is None or type(value) in (bool, int, float, complex, str):
+            return hashlib.sha256(repr(value).encode()).digest()
+        if isinstance(value, bytes):
+            return hashlib.sha256(value).digest()
+        if id(value) not in self._seen:
+            self._seen[id(value)] = value, b"cycle"
+            parts = b"".join(map(self.digest, self._parts(value)))
+            self._seen[id(value)] = value, hashlib.sha256(type(value).__name__.encode() + parts).digest()
+        return self._seen[id(value)][1]
+
+    def _parts(self, value: object) -> Iterable[object]:
+        match value:
+            case list() | tuple() if type(value) in (list, tuple):
+                return value
+            case dict() if type(value) is dict:
+                return value.items()
+            case set() | frozenset():
+                return sorted(map(self.digest, value))
+            case np.ndarray() if type(value) is np.ndarray and not value.dtype.hasobject:
+                return str(value.dtype), value.shape, value.tobytes()
+            case ModuleType():
+                return (value.__name__,)
+            case CodeType():
+                return value.co_code, value.co_consts, value.co_names
+            case FunctionType():
+                return _function_parts(value)
+            case type():
+                return _class_parts(value)
+            case property():
+                return (value.fget,)
+            case cached_property():
+                return (value.func,)
+        return _instance_parts(value)
+
+
+def _function_parts(function: FunctionType) -> Iterator[object]:
+    yield from (function.__code__, function.__defaults__, function.__kwdefaults__)
+    variables = []
+    for cell in function.__closure__ or ():
+        with suppress(ValueError):  # not yet assigned
+            variables.append(cell.cell_contents)
+    names = list(_names(function.__code__))
+    if _is_users(function.__module__):
+        variables += [function.__globals__[name] for name in names if name in function.__globals__]
+    modules = set()
+    # The list grows as `package.module.helper` is followed.
+    for variable in variables:
+        yield variable
+        if isinstance(variable, ModuleType) and variable not in modules and _is_users(variable.__name__):
+            modules.add(variable)
+            variables += [vars(variable)[name] for name in names if name in vars(variable)]
+
+
+def _names(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _names(constant)
+
+
+def _class_parts(cls: type) -> Iterable[object]:
+    if not _is_users(cls.__module__):
+        return cls.__module__, cls.__qualname__
+    members = [item for item in vars(cls).items() if not item[0].startswith("__") or isinstance(item[1], FunctionType)]
+    return cls.__bases__, members
+
+
+def _instance_parts(value: object) -> Iterable[object]:
+    wrapped = getattr(value, "__wrapped__", None)  # static methods and cached functions
+    try:
+        recipe = value.__reduce_ex__(4)
+    except Exception:  # a lock or a connection, which says nothing of the objective
+        return (wrapped,)
+    if isinstance(recipe, str):
+        return wrapped, recipe
+    return wrapped, *(list(part) if isinstance(part, Iterator) else part for part in recipe)
+
+
+def _is_users(module: str | None) -> bool:
+    """Whether a module is the user's own, and not part of Python or of an installed library."""
+    if module is None or module == "__main__":
+        return True
+    folders = Path(getattr(sys.modules.get(module), "__file__", None) or "").parts
+    installed = "site-packages" in folders or "dist-packages" in folders
+    return not installed and module.partition(".")[0] not in {"ecga", *sys.stdlib_module_names}

@@ -1,0 +1,75 @@
+"""Runs jobs on local processes or on the user's executor, and hands back each as it finishes."""
+
+import os
+from collections.abc import Callable, Generator, Mapping
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, as_completed, wait
+from typing import TypeAlias, TypeVar
+
+import loky
+
+from ecga._study_worker import prepare
+
+Key = TypeVar("Key")
+Value = TypeVar("Value")
+Finished: TypeAlias = Generator[tuple[Key, Future[Value]], None, None]
+
+_THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+
+
+def on_executor(jobs: Mapping[Key, Callable[[], Value]], executor: Executor) -> Finished[Key, Value]:
+    """Submits every job, and cancels those that are left if the caller stops early."""
+    keys: dict[Future[Value], Key] = {}
+    try:
+        for key, job in jobs.items():
+            keys[_submit(executor, job)] = key
+        for future in as_completed(keys):
+            yield keys.pop(future), future
+    finally:
+        for future in keys:
+            future.cancel()
+
+
+def on_processes(jobs: Mapping[Key, Callable[[], Value]], count: int | None) -> Finished[Key, Value]:
+    """Uses `count` new processes, by default one for each core.
+
+    Each is a pool of its own, because a pool that loses a process fails all its jobs. None is kept for a later
+    study, in which it would run the old code of a module that has since been edited.
+    """
+    cores = loky.cpu_count()
+    count = min(count or cores, len(jobs))
+    waiting = iter(jobs.items())
+    pools = [_process(max(1, cores // count)) for _ in range(count)]
+    running: dict[Future[Value], tuple[Key, int]] = {}
+
+    def feed(slot: int) -> None:
+        if (entry := next(waiting, None)) is not None:
+            running[_submit(pools[slot], entry[1])] = entry[0], slot
+
+    try:
+        for slot in range(count):
+            feed(slot)
+        while running:
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                key, slot = running.pop(future)
+                yield key, future
+                if isinstance(future.exception(), BrokenExecutor):
+                    pools[slot] = _process(max(1, cores // count))
+                feed(slot)
+    finally:
+        for pool in pools:
+            pool.shutdown(kill_workers=bool(running))
+
+
+def _submit(executor: Executor, job: Callable[[], Value]) -> Future[Value]:
+    """A broken executor fails the job, and not the study, whose finished runs are still to be collected."""
+    try:
+        return executor.submit(job)
+    except BrokenExecutor as error:
+        failed: Future[Value] = Future()
+        failed.set_exception(error)
+        return failed
+
+
+def _process(threads: int) -> loky.ProcessPoolExecutor:
+    limits = {name: os.environ.get(name, str(threads)) for name in _THREAD_LIMITS}
+    return loky.ProcessPoolExecutor(1, initializer=prepare, initargs=(threads, os.getpid()), env=limits)
