@@ -45,3 +45,11 @@ def function(name: str, value: Any) -> None:
     """Refuses what cannot be called."""
     if not callable(value):
         raise TypeError(f"{name} must be callable, not {type(value).__name__}")
+
+
+def seed(rng: Any) -> int:
+    """Draws the core's seed from whatever `numpy.random.default_rng` takes."""
+    try:
+        return int(np.random.default_rng(rng).integers(2**64, dtype=np.uint64))
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"rng must be None, an integer of at least 0 or a NumPy generator, not {rng!r}") from None

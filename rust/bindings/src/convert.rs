@@ -1,12 +1,24 @@
 //! Arrays, errors and signals, as they cross the boundary.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
+use std::time::{Duration, Instant};
 
 use ecga_core::bits::{self, Rows};
 use ecga_core::error::{Error, Interrupt, Result};
-use numpy::{PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray2, PyUntypedArrayMethods};
+use numpy::ndarray::ArrayView2;
+use numpy::{PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray2, PyUntypedArrayMethods, ToPyArray};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+
+/// Looking for a signal means waiting for the interpreter, so it is done no more often than this.
+const SIGNAL_INTERVAL: Duration = Duration::from_millis(30);
+/// Arrays of up to this many cells are spelled out on the stack.
+const SMALL: usize = 512;
+
+thread_local! {
+    /// Whether this thread is running a signal's handler from the middle of native work.
+    pub static IN_HANDLER: Cell<bool> = const { Cell::new(false) };
+}
 
 pub fn raise(error: Error) -> PyErr {
     PyValueError::new_err(error.to_string())
@@ -14,11 +26,26 @@ pub fn raise(error: Error) -> PyErr {
 
 /// Runs `work` with the interpreter released; Ctrl-C cancels it through its interrupt.
 pub fn interruptible<T: Send>(py: Python<'_>, work: impl Send + FnOnce(Interrupt) -> Result<T>) -> PyResult<T> {
-    py.detach(|| {
-        let signal = RefCell::new(None);
-        let poll = || Python::attach(|py| py.check_signals()).map_err(|error| signal.replace(Some(error))).is_err();
-        work(&poll).map_err(|error| signal.take().unwrap_or_else(|| raise(error)))
-    })
+    py.detach(|| listening(work))
+}
+
+/// Runs `work`, which Ctrl-C cancels through its interrupt.
+#[inline]
+pub fn listening<T>(work: impl FnOnce(Interrupt) -> Result<T>) -> PyResult<T> {
+    let (signal, next_look) = (RefCell::new(None), Cell::new(None));
+    let poll = || {
+        let now = Instant::now();
+        if next_look.get().is_none_or(|due| now >= due) && next_look.replace(Some(now + SIGNAL_INTERVAL)).is_some() {
+            let outer = IN_HANDLER.replace(true);
+            if let Err(error) = Python::attach(|py| py.check_signals()) {
+                signal.replace(Some(error));
+            }
+            IN_HANDLER.set(outer);
+        }
+        signal.borrow().is_some()
+    };
+    let result = work(&poll);
+    signal.into_inner().map_or_else(|| result.map_err(raise), Err)
 }
 
 /// Packs a C-contiguous matrix, so that later changes to it from Python cannot be seen.
@@ -31,6 +58,21 @@ pub fn pack(matrix: &PyReadonlyArray2<'_, bool>) -> PyResult<Rows> {
 }
 
 pub fn unpack<'py>(py: Python<'py>, rows: &Rows) -> PyResult<Bound<'py, PyArray2<bool>>> {
-    let cells = rows.iter().flat_map(|row| (0..rows.bits()).map(move |bit| bits::get(row, bit)));
-    PyArray1::from_iter(py, cells).reshape([rows.len(), rows.bits()])
+    let shape = [rows.len(), rows.bits()];
+    if shape[0] * shape[1] > SMALL {
+        return PyArray1::from_vec(py, rows.unpack()).reshape(shape);
+    }
+    let mut cells = [false; SMALL];
+    rows.iter().zip(cells.chunks_mut(shape[1])).for_each(|(row, cells)| bits::unpack(row, cells));
+    Ok(ArrayView2::from_shape(shape, &cells).expect("the rows fit").to_pyarray(py))
+}
+
+pub fn unpack_row<'py>(py: Python<'py>, row: &[u64], bits: usize) -> Bound<'py, PyArray1<bool>> {
+    let (mut small, mut large) = ([false; SMALL], Vec::new());
+    let cells = small.get_mut(..bits).unwrap_or_else(|| {
+        large.resize(bits, false);
+        &mut large
+    });
+    bits::unpack(row, cells);
+    PyArray1::from_slice(py, cells)
 }

@@ -1,10 +1,13 @@
 //! `ecga._core`: conversions between Python and the core crate, and no logic.
 
+mod candidates;
 mod convert;
 mod landscape;
 mod model;
 mod optimizer;
+mod run;
 mod simulation;
+mod values;
 
 use pyo3::prelude::*;
 

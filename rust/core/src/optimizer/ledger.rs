@@ -27,6 +27,14 @@ pub struct Ledger {
 }
 
 impl Ledger {
+    pub fn resume(next_id: u64, outstanding: VecDeque<Batch>) -> Self {
+        Self { next_id, outstanding, ..Self::default() }
+    }
+
+    pub fn next_id(&self) -> u64 {
+        self.next_id
+    }
+
     pub fn outstanding(&self) -> &VecDeque<Batch> {
         &self.outstanding
     }

@@ -1,10 +1,15 @@
 //! The driver around a strategy: it counts evaluations, keeps the best solution now and watches for changes.
 
+pub mod checkpoint;
+pub mod coding;
 mod incumbent;
 mod ledger;
 mod monitor;
 mod noise;
+pub mod readings;
+pub mod run;
 mod sentinels;
+pub mod session;
 
 use std::collections::VecDeque;
 

@@ -1,0 +1,234 @@
+"""The optimiser: one engine under `run`, `track` and ask/tell."""
+
+from __future__ import annotations
+
+import math
+import threading
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+from ecga import _checks, _core, algorithms
+from ecga._layout import Layout
+from ecga._objective import Constraints, Function, adapt
+from ecga._run import Options, Run
+from ecga.result import Batch, Result
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+    from numpy.typing import ArrayLike
+
+    from ecga._checkpoint import PathLike
+    from ecga.spaces import Space
+
+
+class Optimizer:
+    """Searches a space, and keeps its recommendation current as the objective changes.
+
+    Its methods may be called from several threads, and from the objective or a callback. It pickles and copies.
+
+    Args:
+        space: A number of bits, a variable such as `Binary(n)`, or a dict of named variables.
+        direction: `"maximize"` or `"minimize"`.
+        algorithm: `"tracker"`, the name of a published algorithm, or settings such as `ECGA(...)`.
+        detect: Spend up to 5% of the evaluations on looking for changes.
+        noisy: Whether one point can give different values without a change; by default this is found out.
+        x0: One starting point or many, in the form that the objective gets.
+        margin: Keep the recommendation until another point is better by this much.
+        rng: Whatever `numpy.random.default_rng` takes.
+    """
+
+    def __init__(
+        self,
+        space: Space,
+        *,
+        direction: Literal["maximize", "minimize"],
+        algorithm: algorithms.Algorithm = "tracker",
+        detect: bool = True,
+        noisy: bool | None = None,
+        x0: Any = None,
+        margin: float = 0.0,
+        rng: Any = None,
+    ) -> None:
+        if not isinstance(direction, str) or direction not in ("maximize", "minimize"):
+            raise ValueError(f"direction must be 'maximize' or 'minimize', not {direction!r}")
+        layout = Layout(space)
+        core = _core.Optimizer(
+            layout.encode(x0),
+            layout.groups(),
+            _checks.seed(rng),
+            direction == "maximize",
+            algorithms.to_json(algorithm),
+            _checks.flag("detect", detect),
+            None if noisy is None else _checks.flag("noisy", noisy),
+            _checks.number("margin", margin, 0, finite=True),
+        )
+        self._attach(core, layout)
+
+    def _attach(self, core: _core.Optimizer, layout: Layout) -> None:
+        self._core, self._layout = core, layout
+        self._running = threading.RLock()
+
+    @property
+    def space(self) -> Space:
+        """The variables."""
+        return self._layout.space
+
+    @property
+    def direction(self) -> Literal["maximize", "minimize"]:
+        """Which way is better."""
+        return "maximize" if self._core.settings()[0] else "minimize"
+
+    @property
+    def algorithm(self) -> algorithms.Settings:
+        """The algorithm's settings."""
+        return algorithms.from_json(self._core.settings()[1])
+
+    def run(
+        self,
+        fun: Function,
+        *,
+        max_evals: int | None = None,
+        max_time: float | None = None,
+        target: float | None = None,
+        batch: bool = False,
+        batch_size: int | None = None,
+        constraints: Constraints = None,
+        workers: int | Executor | None = None,
+        callback: Callable[[Result], Any] | None = None,
+        progress: bool = False,
+    ) -> Result:
+        """Evaluates `fun` until a limit is met. Limits count per call: call again to go on.
+
+        An exception from `fun`, or Ctrl-C, comes through, and every finished evaluation is kept.
+
+        Args:
+            fun: Takes a candidate and returns a number, or NaN for a failure. A built-in problem runs natively.
+            max_evals: Make exactly this many evaluations, unless the run ends sooner.
+            max_time: Begin no evaluation after this many seconds.
+            target: Stop at a feasible point with this value or a better one.
+            batch: `fun` and `constraints` take many candidates, as `Batch.x` holds them, and answer for each.
+            batch_size: How many candidates to ask for at once; by default the algorithm chooses.
+            constraints: Returns one or more numbers, all at most 0 where a candidate is feasible; or a list of
+                such functions.
+            workers: A number of processes, -1 for one on each core, or any `concurrent.futures.Executor`.
+            callback: Gets the result after each batch, and stops the run by raising `StopIteration`.
+            progress: Show a progress bar.
+        """
+        options = Options(max_evals, max_time, target, batch_size, workers, callback, progress)
+        run = self._prepare(fun, batch, constraints, options, finite=True)
+        if all(limit is None for limit in (max_evals, max_time, target, callback)):
+            raise ValueError("the run needs a limit: give max_evals, max_time, target or a callback")
+        with run.started():
+            return run.advance(_checks.MAX_COUNT)
+
+    def track(
+        self,
+        fun: Function,
+        *,
+        every: int = 100,
+        max_evals: int | None = None,
+        max_time: float | None = None,
+        target: float | None = None,
+        batch: bool = False,
+        batch_size: int | None = None,
+        constraints: Constraints = None,
+        workers: int | Executor | None = None,
+        callback: Callable[[Result], Any] | None = None,
+        progress: bool = False,
+    ) -> Iterator[Result]:
+        """Yields the result after each `every` evaluations, and at a limit; without a limit it is endless.
+
+        Nothing is evaluated while the loop's body runs, and leaving the loop loses no work. The other arguments
+        are those of `run`.
+        """
+        count = _checks.integer("every", every)
+        options = Options(max_evals, max_time, target, batch_size, workers, callback, progress)
+        return self._prepare(fun, batch, constraints, options, finite=False).stretches(count)
+
+    def _prepare(self, fun: Function, batch: bool, constraints: Constraints, options: Options, *, finite: bool) -> Run:
+        objective = adapt(fun, constraints, _checks.flag("batch", batch), self._layout, self.direction)
+        return Run(self, objective, options, finite=finite)
+
+    def ask(self, n: int | None = None) -> Batch:
+        """Returns up to `n` candidates; by default as many as suits the algorithm.
+
+        Several batches may be outstanding. A batch is empty only while others are, as at a generation's end.
+        """
+        if n is not None and not (type(n) is int and 0 < n <= _checks.MAX_COUNT):
+            n = _checks.integer("n", n)
+        return Batch(*self._core.ask(self._layout.codec, n))
+
+    def tell(self, batch: Batch, values: ArrayLike, constraints: ArrayLike | None = None) -> None:
+        """Takes the values of a batch. Batches may be told in any order, each once.
+
+        A batch that was asked before a change is counted, but its values are not used.
+
+        Args:
+            batch: From `ask`.
+            values: One for each candidate. NaN marks a failure, or abandons the candidate.
+            constraints: A number or a row of numbers for each candidate, all at most 0 where it is feasible.
+        """
+        if not isinstance(batch, Batch):
+            raise TypeError(f"batch must be the Batch that ask returned, not {type(batch).__name__}")
+        self._core.tell(batch._ticket, values, constraints)
+
+    def notify_change(self) -> None:
+        """Says that the objective or a constraint has changed. This saves the time that noticing would take."""
+        self._core.notify_change()
+
+    def result(self) -> Result:
+        """The recommendation now."""
+        return self._result("")
+
+    def _result(self, status: str, target: float | None = None) -> Result:
+        x, fun, maxcv, nfev, nit, n_failed, groups, changes = self._core.snapshot(self._layout.codec)
+        if x is None:
+            fault = "No evaluation has succeeded."
+        elif math.isnan(fun):
+            fault = "The objective changed, and x has no current value yet."
+        elif maxcv > 0:
+            fault = "No feasible point was found; x violates the constraints least."
+        elif target is not None and (fun < target if self.direction == "maximize" else fun > target):
+            fault = "The target was not reached."
+        else:
+            fault = ""
+        message = f"{status} {fault}".strip() or "The best point so far."
+        return Result(x, fun, not fault, message, nfev, nit, maxcv, self._layout.name_groups(groups), changes, n_failed)
+
+    def save(self, path: PathLike) -> None:
+        """Writes a checkpoint. The file is replaced in one step, so a crash leaves the earlier one whole."""
+        from ecga import _checkpoint
+
+        _checkpoint.write(path, self._core.dump(_checkpoint.describe(self._layout)))
+
+    @classmethod
+    def load(cls, path: PathLike, space: Space | None = None) -> Self:
+        """Resumes from a checkpoint, running no code from it.
+
+        Args:
+            path: A file that `save` wrote, in this version or an earlier one.
+            space: The optimiser's space; needed only if it has categories that are not plain data.
+
+        Raises:
+            ValueError: The file is truncated, corrupt, from a newer version or of another space.
+        """
+        from ecga import _checkpoint
+
+        content = _checkpoint.read(path)
+        try:
+            core, description = _core.Optimizer.parse(content)
+        except ValueError as error:
+            raise ValueError(f"{path}: {error}") from None
+        optimizer = cls.__new__(cls)
+        optimizer._attach(core, _checkpoint.recover(description, space))
+        return optimizer
+
+    def __getstate__(self) -> tuple[bytes, Space]:
+        return self._core.dump(""), self.space
+
+    def __setstate__(self, state: tuple[bytes, Space]) -> None:
+        self._attach(_core.Optimizer.parse(state[0])[0], Layout(state[1]))
+
+    def __repr__(self) -> str:
+        return f"<Optimizer: {self.direction} over {self._layout.bits} bits, {self.result().nfev} evaluations>"

@@ -1,0 +1,167 @@
+//! One call of `run` or `track`: the loop over a Python objective, and the steps of a loop over workers.
+
+use std::time::{Duration, Instant};
+
+use ecga_core::bits::Rows;
+use ecga_core::optimizer::readings::Readings;
+use ecga_core::optimizer::run::{self, Stop};
+use ecga_core::optimizer::session::Session;
+use pyo3::prelude::*;
+
+use crate::candidates::Codec;
+use crate::convert::interruptible;
+use crate::landscape::Landscape;
+use crate::optimizer::Optimizer;
+use crate::values;
+
+type Object<'py> = Bound<'py, PyAny>;
+
+#[pyclass(module = "ecga._core")]
+pub struct Run {
+    optimizer: Py<Optimizer>,
+    codec: Py<Codec>,
+    run: run::Run,
+}
+
+/// `None` for a time too far off to matter.
+fn after(seconds: f64) -> Option<Instant> {
+    Instant::now().checked_add(Duration::try_from_secs_f64(seconds).ok()?)
+}
+
+/// Fills `readings` for as many of the rows as get finished.
+fn evaluate(
+    run: &run::Run,
+    (optimizer, codec): (&Optimizer, &Codec),
+    (fun, constraints): (&Object, Option<&Object>),
+    rows: &Rows,
+    readings: &mut Readings,
+) -> PyResult<()> {
+    let py = fun.py();
+    if run.vectorized {
+        let values = values::values(&fun.call1((codec.many(py, rows)?,))?, rows.len(), "fun must return")?;
+        let margins = constraints.map(|constraints| constraints.call1((codec.many(py, rows)?,))).transpose()?;
+        return values::push_many(readings, &values, margins.as_ref());
+    }
+    for (index, row) in rows.iter().enumerate() {
+        if index > 0 {
+            py.check_signals()?;
+            if run.cut_short(optimizer.direction, readings) {
+                break;
+            }
+        }
+        let value = values::value(&fun.call1((codec.one(py, row)?,))?)?;
+        let margins = constraints.map(|constraints| constraints.call1((codec.one(py, row)?,))).transpose()?;
+        values::push_one(readings, value, margins.as_ref())?;
+    }
+    Ok(())
+}
+
+#[pymethods]
+impl Run {
+    #[new]
+    fn new(
+        optimizer: Py<Optimizer>,
+        codec: Py<Codec>,
+        target: Option<f64>,
+        finite: bool,
+        batch_size: Option<usize>,
+        vectorized: bool,
+    ) -> Self {
+        let pause = Instant::now();
+        let run = run::Run { budget: 0, deadline: None, pause, target, finite, batch_size, vectorized, begun: false };
+        Self { optimizer, codec, run }
+    }
+
+    /// Evaluations left to ask for.
+    #[getter]
+    fn budget(&self) -> u64 {
+        self.run.budget
+    }
+
+    fn allow(&mut self, evaluations: u64, seconds: f64) {
+        (self.run.budget, self.run.deadline) = (evaluations, after(seconds));
+    }
+
+    fn stop(&self, py: Python<'_>) -> PyResult<Option<&'static str>> {
+        Ok(self.run.stop(&*self.optimizer.get().lock(py)?).map(|stop| match stop {
+            Stop::Target => "target",
+            Stop::Exhausted => "exhausted",
+            Stop::Budget => "max_evals",
+            Stop::Time => "max_time",
+        }))
+    }
+
+    /// Evaluates batches of a built-in problem, one at least, for about `seconds`.
+    fn solve(&mut self, landscape: &Bound<Landscape>, seconds: f64) -> PyResult<()> {
+        let (py, landscape) = (landscape.py(), &landscape.get().0);
+        let (run, session) = (&mut self.run, &mut *self.optimizer.get().lock(py)?);
+        run.pause = after(seconds).unwrap_or(run.pause);
+        interruptible(py, |interrupt| run.solve(session, landscape, interrupt))
+    }
+
+    /// Evaluates batches of a Python objective, one at least, for about `seconds`.
+    fn call(&mut self, fun: &Object, constraints: Option<&Object>, seconds: f64) -> PyResult<()> {
+        let (py, optimizer, codec, run) = (fun.py(), self.optimizer.get(), self.codec.get(), &mut self.run);
+        let (mut rows, mut readings, mut asked) = (Rows::new(optimizer.bits), Readings::default(), None);
+        run.pause = after(seconds).unwrap_or(run.pause);
+        loop {
+            asked = optimizer.step(py, |session, interrupt| {
+                if let Some(id) = asked {
+                    run.tell(session, id, &readings, interrupt)?;
+                    if !run.goes_on(session) {
+                        return Ok(None);
+                    }
+                }
+                let batch = run.ask_alone(session, interrupt)?;
+                rows.truncate(0);
+                rows.push(batch.proposals.rows.words());
+                Ok(Some(batch.id))
+            })?;
+            let Some(id) = asked else { return Ok(()) };
+            readings.clear();
+            if let Err(error) = evaluate(run, (optimizer, codec), (fun, constraints), &rows, &mut readings) {
+                optimizer.step(py, |session, interrupt| run.tell(session, id, &readings, interrupt))?;
+                return Err(error);
+            }
+        }
+    }
+
+    /// Has the rows of every outstanding batch asked again.
+    fn supersede_all(&self, py: Python<'_>) -> PyResult<()> {
+        self.optimizer.get().lock(py).map(|mut session| session.supersede_all())
+    }
+
+    /// A batch's id and `copies` of its candidates. It is one of `ways` shares of a whole batch.
+    fn ask<'py>(&mut self, py: Python<'py>, ways: usize, copies: usize) -> PyResult<Option<(u64, Vec<Object<'py>>)>> {
+        let run = &mut self.run;
+        let ask = |session: &mut Session, interrupt: &dyn Fn() -> bool| {
+            Ok(run.ask(session, ways, interrupt)?.map(|batch| (batch.id, batch.proposals.rows.clone())))
+        };
+        let Some((id, rows)) = self.optimizer.get().step(py, ask)? else { return Ok(None) };
+        self.run.budget -= rows.len() as u64;
+        Ok(Some((id, (0..copies).map(|_| self.codec.get().many(py, &rows)).collect::<PyResult<_>>()?)))
+    }
+
+    /// Tells a batch from its parts, each with its number of rows and, if finished, what `fun` and the constraints
+    /// returned. A part that returned the wrong thing counts as unfinished, and raises once the others are told.
+    fn tell(&self, py: Python<'_>, id: u64, parts: Vec<(usize, Option<(Object, Option<Object>)>)>) -> PyResult<()> {
+        let (mut readings, mut finished, mut verdict) = (Readings::default(), Vec::new(), Ok(()));
+        for (count, returned) in parts {
+            let read = returned.map(|(values, margins)| match self.run.vectorized {
+                true => values::push_many(
+                    &mut readings,
+                    &values::values(&values, count, "fun must return")?,
+                    margins.as_ref(),
+                ),
+                false => values::push_one(&mut readings, values::value(&values)?, margins.as_ref()),
+            });
+            finished.resize(finished.len() + count, matches!(read, Some(Ok(()))));
+            verdict = verdict.and(read.unwrap_or(Ok(())));
+        }
+        self.optimizer.get().step(py, |session, interrupt| {
+            let id = if finished.contains(&false) { session.bring_forward(id, &finished) } else { id };
+            session.tell(id, &readings, interrupt)
+        })?;
+        verdict
+    }
+}

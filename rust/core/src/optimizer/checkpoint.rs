@@ -1,0 +1,129 @@
+//! The checkpoint format: a header, then MessagePack. Every later version opens the lasting part. The exact state
+//! beside it is taken up only by the code that wrote it, so strategies are free to change.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::ledger::Ledger;
+use super::session::{Breach, Session};
+use super::{Batch, Counters, Optimizer, REVALUATION, Settings};
+use crate::bits::Rows;
+use crate::ensure;
+use crate::error::{Error, Result};
+use crate::outcome::Outcome;
+use crate::strategy::{Knowledge, Proposals, Solution};
+
+pub const MAX_BYTES: u64 = 4 << 30;
+const MAGIC: &[u8; 8] = b"ECGACKPT";
+const VERSION: u32 = 1;
+/// The magic, then little-endian: the version, the body's length and the body's CRC-32.
+const HEADER: usize = 8 + 4 + 8 + 4;
+const SOURCES: &str = env!("ECGA_SOURCES");
+
+/// Stored by field name. A field may be added with a default; any other change needs a new [`VERSION`].
+#[derive(Serialize, Deserialize)]
+struct Body {
+    /// The caller's description of the variables.
+    space: String,
+    settings: Settings,
+    counters: Counters,
+    incumbent: Option<Solution>,
+    breach: Option<Breach>,
+    knowledge: Knowledge,
+    next_batch: u64,
+    outstanding: Vec<Outstanding>,
+    superseded: BTreeMap<u64, usize>,
+    sources: String,
+    #[serde(with = "serde_bytes")]
+    exact: Vec<u8>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Outstanding {
+    id: u64,
+    epoch: u64,
+    rows: Rows,
+}
+
+pub fn write(session: &Session, space: &str) -> Result<Vec<u8>> {
+    let optimizer = &session.optimizer;
+    let stored = |batch: &Batch| Outstanding { id: batch.id, epoch: batch.epoch, rows: batch.proposals.rows.clone() };
+    seal(&Body {
+        space: space.into(),
+        settings: optimizer.settings.clone(),
+        counters: optimizer.counters.clone(),
+        incumbent: optimizer.incumbent.held().cloned(),
+        breach: session.breach,
+        knowledge: optimizer.engine.knowledge(),
+        next_batch: optimizer.ledger.next_id(),
+        outstanding: optimizer.outstanding().iter().map(stored).collect(),
+        superseded: session.superseded.clone(),
+        sources: SOURCES.into(),
+        exact: rmp_serde::to_vec(optimizer).expect("the state is plain data"),
+    })
+}
+
+fn seal(body: &Body) -> Result<Vec<u8>> {
+    let body = rmp_serde::to_vec_named(body).expect("the state is plain data");
+    let length = body.len() as u64;
+    ensure!(length + HEADER as u64 <= MAX_BYTES, "a checkpoint holds at most {MAX_BYTES} bytes, not {length}");
+    Ok([&MAGIC[..], &VERSION.to_le_bytes(), &length.to_le_bytes(), &crc32fast::hash(&body).to_le_bytes(), &body]
+        .concat())
+}
+
+fn unseal(bytes: &[u8]) -> Result<Body> {
+    ensure!(MAGIC.starts_with(&bytes[..bytes.len().min(8)]), "this is not an ecga checkpoint");
+    ensure!(bytes.len() >= HEADER, "the checkpoint is truncated: it has only {} bytes", bytes.len());
+    let (header, body) = bytes.split_at(HEADER);
+    let field = |from: usize, to: usize| header[from..to].iter().rfold(0, |field, &byte| field << 8 | u64::from(byte));
+    let (version, length, checksum, found) = (field(8, 12), field(12, 20), field(20, 24), body.len() as u64);
+    ensure!(
+        version <= VERSION.into(),
+        "the checkpoint has format version {version}, newer than {VERSION}; upgrade ecga"
+    );
+    ensure!(found >= length, "the checkpoint is truncated: it has {found} of {length} bytes");
+    let intact = version > 0 && found == length && checksum == crc32fast::hash(body).into();
+    ensure!(intact, "the checkpoint is corrupt: its checksum does not match");
+    rmp_serde::from_slice(body).map_err(corrupt)
+}
+
+fn corrupt(error: rmp_serde::decode::Error) -> Error {
+    Error::Invalid(format!("the checkpoint is corrupt: {error}"))
+}
+
+/// The session, and the description of its space.
+pub fn read(bytes: &[u8]) -> Result<(Session, String)> {
+    let mut body = unseal(bytes)?;
+    let (space, breach, superseded) = (body.space.clone(), body.breach, std::mem::take(&mut body.superseded));
+    let optimizer =
+        if body.sources == SOURCES { rmp_serde::from_slice(&body.exact).map_err(corrupt)? } else { rebuild(body)? };
+    let mut session = Session::around(optimizer);
+    (session.breach, session.superseded) = (breach, superseded);
+    Ok((session, space))
+}
+
+/// An optimiser from the lasting part alone.
+fn rebuild(body: Body) -> Result<Optimizer> {
+    let mut optimizer = Optimizer::new(body.settings)?;
+    if body.counters.evaluations > 0 {
+        optimizer.engine.restore(body.knowledge);
+    }
+    optimizer.counters = body.counters;
+    match body.incumbent {
+        Some(Solution { row, outcome }) if outcome.failed() => {
+            optimizer.incumbent.offer(&row, Outcome::new(0.0, 0.0));
+            optimizer.incumbent.outdate();
+        }
+        Some(Solution { row, outcome }) => optimizer.incumbent.offer(&row, outcome),
+        None => {}
+    }
+    // The new strategy did not propose these rows, so their outcomes reach it as the optimiser's own findings.
+    let batches = body.outstanding.into_iter().map(|Outstanding { id, epoch, rows }| Batch {
+        id,
+        epoch,
+        proposals: Proposals { tags: vec![REVALUATION; rows.len()], rows },
+    });
+    optimizer.ledger = Ledger::resume(body.next_batch, batches.collect());
+    Ok(optimizer)
+}
