@@ -45,7 +45,8 @@ def xor(problem: Problem, rho: float, cycle: Cycle, *, cyclic: bool = False, rng
     count = round(1 / severity)
     if not math.isclose(count * severity, 1):
         raise ValueError(f"a cyclic rho must be 1 over a whole number, such as 1/{count}, not {rho}")
-    templates = arrays.generator(rng).permutation(n_bits)[: count * flips].reshape(count, flips)
+    # A stream of its own: that of `shuffled` with the same seed would line the templates up with the blocks.
+    templates = arrays.generator(rng).spawn(1)[0].permutation(n_bits)[: count * flips].reshape(count, flips)
     return by_epoch(partial(_flip_templates, problem, templates), cycle, name=name)
 
 
@@ -117,7 +118,7 @@ class _Walk(Caching):
 def _walk(
     start: Problem, step: Callable[[Problem, np.random.Generator], Problem], cycle: Cycle, rng: Seed, name: str
 ) -> DynamicProblem:
-    return by_epoch(_Walk(start, step, int(arrays.generator(rng).integers(2**63))), cycle, name=name)
+    return by_epoch(_Walk(start, step, _checks.seed(rng)), cycle, name=name)
 
 
 def _flipped_at(problem: Problem, positions: NDArray[np.int64]) -> Problem:

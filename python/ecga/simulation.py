@@ -9,7 +9,8 @@ import numpy as np
 from ecga import _checks, _core, algorithms
 from ecga.algorithms import ECGA, Algorithm, Settings
 from ecga.measures import linkage_match
-from ecga.problems.arrays import Bits, Seed, generator
+from ecga.optimizer import Optimizer
+from ecga.problems.arrays import Bits, Seed
 from ecga.problems.dynamic import Clock, DynamicProblem, cyclic
 from ecga.problems.problem import Problem
 from ecga.trace import Groups, Progress, Trace, shortfall
@@ -74,9 +75,8 @@ class _Run:
         # Whether values from before a change can outlive the generation in which it came.
         survivors = not isinstance(settings, ECGA) or settings.replacement != "all"
         self.keeps_stale = survivors and (detect or response == "ignore")
-        seed = int(generator(rng).integers(2**64, dtype=np.uint64))
-        maximize = problem.direction == "maximize"
-        self.core = _core.Simulation(problem.n_bits, maximize, algorithms.to_json(settings), detect, seed)
+        optimizer = Optimizer(problem.n_bits, direction=problem.direction, algorithm=settings, detect=detect, rng=rng)
+        self.core = _core.Simulation(optimizer._core)
         self.spent, self.completed = 0, 0
         self.last_completion = 0  # in evaluations
         self.epochs: list[tuple[int, float, float]] = []  # the first evaluation, optimum and worst value of each
@@ -106,7 +106,7 @@ class _Run:
                     break  # a whole epoch was too short for this generation, which would restart for ever
                 self.enter(self.epoch + 1)
             until = int(min(stop, self.clock.end(self.epoch))) if by_evaluations else stop
-            self.spent, self.completed = self.core.advance(self.static, until, goal)
+            self.spent, self.completed = self.core.advance(self.static._compiled, until, goal)
         stale = self.epoch > 0 and self.keeps_stale
         if self.completed < goal:
             rows, value, violation = self.core.recommendation()
@@ -121,7 +121,7 @@ class _Run:
 
     def remeasure(self, rows: Bits) -> float:
         """The best feasible value of rows whose stored values may be stale. The algorithm is not shown it."""
-        values, violations = self.static.evaluate(rows) if len(rows) else (np.empty(0), np.empty(0))
+        values, violations = self.static.evaluate(rows)
         best = np.fmax if self.problem.direction == "maximize" else np.fmin
         return float(best.reduce(values[violations == 0], initial=math.nan))
 

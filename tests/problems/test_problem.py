@@ -98,6 +98,23 @@ def test_a_function_that_overwrites_its_argument_harms_nothing(batch):
     assert (problem.name, problem.native, problem.optimum, problem.linkage) == ("careless", None, None, None)
 
 
+def test_the_objective_and_the_constraints_are_each_called_once_an_evaluation():
+    calls = []
+
+    def fun(x):
+        calls.append("fun")
+        return x.sum()
+
+    def constraints(x):
+        calls.append("constraints")
+        return [x.sum() - 3, x[:5].sum() - 1]
+
+    problem = problems.from_function(fun, 20, direction="maximize", constraints=constraints)
+    assert ecga.maximize(problem, 20, max_evals=50, rng=0).nfev == 50
+    assert calls == ["fun", "constraints"] * 50
+    assert problem.violation(np.ones(20)) == 17 + 4
+
+
 def test_bad_rows_and_bad_returns_are_explained():
     trap = problems.trap(3, 1)
     with pytest.raises(ValueError, match=r"x must have shape \(3,\) or \(rows, 3\), not \(4,\)"):
@@ -106,7 +123,7 @@ def test_bad_rows_and_bad_returns_are_explained():
         trap([1, -1, 1])
     with pytest.raises(ValueError, match="each of 0 to 2 once"):
         trap.permuted([0, 0, 1])
-    with pytest.raises(ValueError, match="one number for each candidate"):
+    with pytest.raises(ValueError, match="one real number for each row"):
         problems.from_function(np.sum, 3, direction="maximize", batch=True)([1, 0, 1])
     with pytest.raises(TypeError, match="None"):
         problems.from_function(lambda x: None, 3, direction="maximize")([1, 0, 1])

@@ -63,8 +63,5 @@ def most_bits(n_bits: int | None) -> int:
 
 
 def generator(rng: Seed) -> np.random.Generator:
-    """`numpy.random.default_rng`, with errors that name the argument."""
-    try:
-        return np.random.default_rng(rng)
-    except (TypeError, ValueError) as error:
-        raise type(error)(f"rng must be None, an integer of at least 0 or a NumPy generator, not {rng!r}") from None
+    """A private generator, seeded by whatever `numpy.random.default_rng` takes."""
+    return np.random.default_rng(_checks.seed(rng))

@@ -4,9 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from ecga.problems.arrays import Bits, Floats
+from ecga import _core
+from ecga.problems.arrays import Bits, Positions
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,19 +26,7 @@ class Function:
     def scopes(self) -> list[list[int]] | None:
         return self.groups
 
-    def evaluate(self, rows: Bits) -> tuple[Floats, Floats]:
-        values = self._call("fun", self.fun, rows)
-        if values.shape != (len(rows),):
-            raise ValueError(f"fun must return one number for each candidate; {len(rows)} gave shape {values.shape}")
-        if self.constraints is None:
-            return values, np.zeros(len(rows))
-        excess = self._call("constraints", self.constraints, rows)
-        if excess.shape[:1] != (len(rows),):
-            raise ValueError(f"constraints must return a row for each candidate; {len(rows)} gave shape {excess.shape}")
-        return values, excess.max(axis=tuple(range(1, excess.ndim)), initial=0.0)
-
-    def _call(self, name: str, function: Callable[[Bits], Any], rows: Bits) -> Floats:
-        returned = np.asarray(function(rows.copy()) if self.batch else [function(row) for row in rows.copy()])
-        if returned.dtype.kind not in "biuf":
-            raise TypeError(f"{name} must return real numbers, not {returned.flat[0]!r}")
-        return returned.astype(np.float64)
+    def compile(self, positions: Positions, mask: Bits, values: bool = True, violations: bool = True) -> _core.Function:
+        """What is not asked for is not called, since it may be costly or have effects."""
+        fun, constraints = self.fun if values else None, self.constraints if violations else None
+        return _core.Function(fun, constraints, self.batch, positions, mask)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -41,16 +41,12 @@ class Problem(Caching):
         return self._measure(x, 0)
 
     def violation(self, x: ArrayLike) -> Any:
-        """By how much a row, or each row of a 2-D array, breaks the constraints; 0 if it is feasible."""
+        """By how much a row, or each row of a 2-D array, breaks the constraints in all; 0 if it is feasible."""
         return self._measure(x, 1)
 
     def evaluate(self, rows: ArrayLike) -> tuple[Floats, Floats]:
         """The values and the violations of a 2-D array's rows."""
-        checked = arrays.bits("rows", rows, self.n_bits, 2)
-        if self.native is not None:
-            return self.native.evaluate(checked)
-        assert isinstance(self._source, Function)
-        return self._source.evaluate((checked ^ self._mask).take(self._positions, axis=1))
+        return self._compiled.evaluate(arrays.bits("rows", rows, self.n_bits, 2))
 
     @property
     def n_bits(self) -> int:
@@ -85,10 +81,10 @@ class Problem(Caching):
         alone = set(range(self.n_bits)).difference(*groups)
         return sorted([*map(list, groups), *([bit] for bit in alone)])
 
-    @cached_property
+    @property
     def native(self) -> _core.Landscape | None:
         """The compiled form that optimisers evaluate without Python; `None` for a user's function."""
-        return self._source.compile(self._positions, self._mask) if isinstance(self._source, Formula) else None
+        return self._compiled if isinstance(self._compiled, _core.Landscape) else None
 
     def flipped(self, mask: ArrayLike) -> Self:
         """The problem `f(x ^ mask)`."""
@@ -113,9 +109,21 @@ class Problem(Caching):
         known = replace(source, best=value) if isinstance(source, Formula) else replace(source, optimum=value)
         return replace(self, _source=known)
 
+    @cached_property
+    def _compiled(self) -> _core.Landscape | _core.Function:
+        return self._source.compile(self._positions, self._mask)
+
+    @cached_property
+    def _separately(self) -> tuple[_core.Landscape | _core.Function, ...]:
+        """One evaluator for values and one for violations, so that neither calls the other's function."""
+        if isinstance(self._source, Formula):
+            return self._compiled, self._compiled
+        build = partial(self._source.compile, self._positions, self._mask)
+        return build(violations=False), build(values=False)
+
     def _measure(self, x: ArrayLike, which: int) -> float | Floats:
-        rows = arrays.bits("x", x, self.n_bits, 1, 2)
-        return float(self.evaluate(rows[None])[which][0]) if rows.ndim == 1 else self.evaluate(rows)[which]
+        rows, evaluate = arrays.bits("x", x, self.n_bits, 1, 2), self._separately[which].evaluate
+        return float(evaluate(rows[None])[which][0]) if rows.ndim == 1 else evaluate(rows)[which]
 
 
 def assemble(name: str, n_bits: int, direction: Direction, source: Formula | Function) -> Problem:

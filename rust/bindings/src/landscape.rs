@@ -1,13 +1,15 @@
 //! Native landscapes, built from the arrays that `ecga.problems` holds.
 
+use ecga_core::bits::Rows;
 use ecga_core::landscape::{self, Combine, Indexing, Part, Tables, Terms, read};
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::convert::{pack, raise};
+use crate::function::Function;
 
-type Floats<'py> = Bound<'py, PyArray1<f64>>;
+pub type Floats<'py> = Bound<'py, PyArray1<f64>>;
 type Indices<'py> = Bound<'py, PyArray1<u32>>;
 
 /// The attributes of `Tables` or of `Terms` in `ecga.problems.formula`.
@@ -42,6 +44,13 @@ fn part(arrays: Arrays<'_>) -> PyResult<Part> {
     .map_err(raise)
 }
 
+pub fn pack_exactly(rows: &PyReadonlyArray2<bool>, bits: usize) -> PyResult<Rows> {
+    if rows.shape()[1] != bits {
+        return Err(PyValueError::new_err(format!("rows must have {bits} bits")));
+    }
+    pack(rows)
+}
+
 #[pyclass(frozen, module = "ecga._core")]
 pub struct Landscape(pub landscape::Landscape);
 
@@ -55,10 +64,7 @@ impl Landscape {
 
     /// The rows' values and violations.
     fn evaluate<'py>(&self, py: Python<'py>, rows: PyReadonlyArray2<bool>) -> PyResult<(Floats<'py>, Floats<'py>)> {
-        let (rows, mut values, mut violations) = (pack(&rows)?, Vec::new(), Vec::new());
-        if rows.bits() != self.0.bits() {
-            return Err(PyValueError::new_err(format!("rows must have {} bits", self.0.bits())));
-        }
+        let (rows, mut values, mut violations) = (pack_exactly(&rows, self.0.bits())?, Vec::new(), Vec::new());
         py.detach(|| self.0.evaluate(&rows, &mut values, &mut violations));
         Ok((values.into_pyarray(py), violations.into_pyarray(py)))
     }
@@ -90,5 +96,6 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(parse_maxsat, module)?)?;
     module.add_function(wrap_pyfunction!(parse_maxcut, module)?)?;
     module.add_function(wrap_pyfunction!(parse_knapsack, module)?)?;
+    module.add_class::<Function>()?;
     module.add_class::<Landscape>()
 }

@@ -2,6 +2,7 @@
 
 mod candidates;
 mod convert;
+mod function;
 mod landscape;
 mod model;
 mod optimizer;

@@ -2,56 +2,61 @@
 
 use ecga_core::bits::Rows;
 use ecga_core::error::Error;
-use ecga_core::optimizer::{Optimizer, Settings};
-use ecga_core::outcome::Direction;
+use ecga_core::optimizer::readings::Readings;
 use ecga_core::simulation::{self, diversity};
-use ecga_core::strategy::{Groups, Start};
-use numpy::{PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1};
-use pyo3::exceptions::PyValueError;
+use ecga_core::strategy::Groups;
+use numpy::{PyArray1, PyArray2};
 use pyo3::prelude::*;
 
-use crate::convert::{interruptible, raise, unpack};
+use crate::convert::{interruptible, unpack};
+use crate::function::Function;
 use crate::landscape::Landscape;
+use crate::optimizer::Optimizer;
+
+#[derive(FromPyObject)]
+enum Evaluator {
+    Native(Py<Landscape>),
+    Python(Py<Function>),
+}
 
 #[pyclass(module = "ecga._core")]
 pub struct Simulation(simulation::Simulation);
 
 #[pymethods]
 impl Simulation {
+    /// Drives a copy of `optimizer`.
     #[new]
-    fn new(bits: usize, maximize: bool, algorithm: &str, detect: bool, seed: u64) -> PyResult<Self> {
-        let algorithm = serde_json::from_str(algorithm).map_err(|error| PyValueError::new_err(error.to_string()))?;
-        let direction = if maximize { Direction::Maximize } else { Direction::Minimize };
-        let start = Start { bits, seed, groups: Vec::new(), points: Rows::new(bits) };
-        let settings = Settings { start, direction, algorithm, detect, noisy: None, margin: 0.0 };
-        Ok(Self(simulation::Simulation::new(Optimizer::new(settings).map_err(raise)?)))
+    fn new(optimizer: &Bound<Optimizer>) -> PyResult<Self> {
+        Ok(Self(simulation::Simulation::new(optimizer.get().lock(optimizer.py())?.optimizer.clone())))
     }
 
     fn change(&mut self, notify: bool) {
         self.0.change(notify);
     }
 
-    /// Advances on a `Problem` up to the first of two limits, and returns the evaluations and generations so far.
-    fn advance(&mut self, problem: &Bound<PyAny>, evaluations: u64, generations: u64) -> PyResult<(u64, u64)> {
-        if let Ok(native) = problem.getattr("native")?.cast::<Landscape>() {
-            let landscape = &native.get().0;
-            let evaluate = |rows: &Rows, values: &mut _, violations: &mut _| {
-                landscape.evaluate(rows, values, violations);
+    /// Goes on up to the first of two limits, and returns the evaluations and generations so far.
+    fn advance(
+        &mut self,
+        py: Python,
+        evaluator: Evaluator,
+        evaluations: u64,
+        generations: u64,
+    ) -> PyResult<(u64, u64)> {
+        let mut failure = None;
+        let evaluate = |rows: &Rows, readings: &mut Readings| match &evaluator {
+            Evaluator::Native(landscape) => {
+                landscape.get().0.evaluate(rows, &mut readings.values, &mut readings.violations);
                 Ok(())
-            };
-            interruptible(problem.py(), |interrupt| self.0.advance(evaluations, generations, evaluate, interrupt))?;
-        } else {
-            let (method, mut failure) = (problem.getattr("evaluate")?.unbind(), None);
-            let evaluate = |rows: &Rows, values: &mut _, violations: &mut _| {
-                (*values, *violations) = call(&method, rows).map_err(|error| {
+            }
+            Evaluator::Python(function) => {
+                Python::attach(|py| function.get().read(py, rows, readings)).map_err(|error| {
                     failure = Some(error);
                     Error::Interrupted
-                })?;
-                Ok(())
-            };
-            interruptible(problem.py(), |interrupt| self.0.advance(evaluations, generations, evaluate, interrupt))
-                .map_err(|error| failure.unwrap_or(error))?;
-        }
+                })
+            }
+        };
+        interruptible(py, |interrupt| self.0.advance(evaluations, generations, evaluate, interrupt))
+            .map_err(|error| failure.unwrap_or(error))?;
         let optimizer = self.0.optimizer();
         Ok((optimizer.counters().evaluations, optimizer.strategy().generation()))
     }
@@ -85,14 +90,6 @@ impl Simulation {
         let evaluations = PyArray1::from_iter(py, all().map(|improvement| improvement.evaluation as i64));
         (evaluations, PyArray1::from_iter(py, all().map(|improvement| improvement.value)))
     }
-}
-
-fn call(evaluate: &Py<PyAny>, rows: &Rows) -> PyResult<(Vec<f64>, Vec<f64>)> {
-    Python::attach(|py| {
-        let returned = evaluate.bind(py).call1((unpack(py, rows)?,))?;
-        let (values, violations): (PyReadonlyArray1<f64>, PyReadonlyArray1<f64>) = returned.extract()?;
-        Ok((values.to_vec()?, violations.to_vec()?))
-    })
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {

@@ -3,6 +3,7 @@
 use crate::bits::Rows;
 use crate::error::{Error, Interrupt, Result};
 use crate::optimizer::Optimizer;
+use crate::optimizer::readings::Readings;
 use crate::outcome::Outcome;
 
 /// Evaluations between polls of the interrupt, which a strategy with no long computation never polls itself.
@@ -23,13 +24,12 @@ pub struct Simulation {
     /// The best since the last change, whether or not the optimiser knows of that change.
     best: Option<Outcome>,
     improvements: Vec<Improvement>,
-    values: Vec<f64>,
-    violations: Vec<f64>,
+    readings: Readings,
 }
 
 impl Simulation {
     pub fn new(optimizer: Optimizer) -> Self {
-        Self { optimizer, best: None, improvements: Vec::new(), values: Vec::new(), violations: Vec::new() }
+        Self { optimizer, best: None, improvements: Vec::new(), readings: Readings::default() }
     }
 
     pub fn optimizer(&self) -> &Optimizer {
@@ -53,7 +53,7 @@ impl Simulation {
         &mut self,
         evaluations: u64,
         generations: u64,
-        mut evaluate: impl FnMut(&Rows, &mut Vec<f64>, &mut Vec<f64>) -> Result<()>,
+        mut evaluate: impl FnMut(&Rows, &mut Readings) -> Result<()>,
         interrupt: Interrupt,
     ) -> Result<()> {
         let direction = self.optimizer.settings().direction;
@@ -68,15 +68,16 @@ impl Simulation {
             }
             let batch = self.optimizer.ask(size as usize, interrupt)?.expect("no batch is outstanding");
             let id = batch.id;
-            evaluate(&batch.proposals.rows, &mut self.values, &mut self.violations)?;
-            for (evaluation, (&value, &violation)) in (done..).zip(self.values.iter().zip(&self.violations)) {
+            evaluate(&batch.proposals.rows, &mut self.readings)?;
+            let Readings { values, violations, .. } = &self.readings;
+            for (evaluation, (&value, &violation)) in (done..).zip(values.iter().zip(violations)) {
                 let outcome = Outcome::new(direction.orient(value), violation);
                 if self.best.is_none_or(|best| outcome > best) {
                     self.best = Some(outcome);
                     self.improvements.push(Improvement { evaluation, value: self.feasible_value(outcome) });
                 }
             }
-            self.optimizer.tell(id, &self.values, Some(&self.violations), interrupt)?;
+            self.optimizer.tell(id, values, Some(violations), interrupt)?;
         }
     }
 
