@@ -12,7 +12,7 @@ use crate::kernel::{Block, Kernel};
 const MAX_MASKS: usize = 128;
 
 /// Roughly the cycles that a histogram takes for each block.
-const HISTOGRAM_CYCLES: usize = 1000;
+const HISTOGRAM_CYCLES: usize = 2500;
 
 #[derive(Default)]
 pub struct Group {
@@ -89,12 +89,17 @@ impl Group {
         }
         let (few, many) = if self.values < other.values { (self, other) } else { (other, self) };
         let (weights, mut terms) = (sample.weights(), 0);
+        // A single bit's column is its mask, and lies next to the others in memory.
+        let column = (few.members.len() == 1).then(|| sample.column(few.members[0]));
         for (index, &counts) in many.counts.iter().enumerate() {
             let fours = &many.masks[index * weights.len()..][..weights.len()];
             // What is left of each count belongs to the value zero.
             let mut rest = counts;
             for value in 1..few.values {
-                let counts = kernel.count_four(fours, few.mask(value, weights.len()), weights);
+                let counts = match column {
+                    Some(column) => kernel.count_four(fours, column.iter(), weights),
+                    None => kernel.count_four(fours, few.mask(value, weights.len()), weights),
+                };
                 rest = std::array::from_fn(|index| rest[index] - counts[index]);
                 terms += costs.terms(counts);
             }

@@ -13,6 +13,7 @@ pub use sample::{Sample, values};
 use crate::bits::{self, Rows};
 use crate::ensure;
 use crate::error::{Interrupt, Result};
+use crate::parallel;
 use crate::strategy::Groups;
 
 /// The search keeps a gain for each pair of bits: 1.6 GB at this length.
@@ -43,8 +44,15 @@ impl Model {
 
     /// The model with these groups whose weights are the sample's counts.
     pub fn fit(sample: &Sample, groups: Groups) -> Self {
-        let counts = |members: &Vec<usize>| sample.histogram(members).into_iter().map(f64::from).collect();
-        Self { weights: groups.iter().map(counts).collect(), groups }
+        let mut weights = vec![Vec::new(); groups.len()];
+        parallel::for_each(
+            512 * sample.blocks() * groups.len(),
+            groups.iter().zip(&mut weights),
+            |(members, weights)| {
+                weights.extend(sample.histogram(members).into_iter().map(f64::from));
+            },
+        );
+        Self { groups, weights }
     }
 
     /// Checks a model that comes from outside.

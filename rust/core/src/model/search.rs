@@ -1,7 +1,10 @@
 //! The greedy search: merge the two groups that shorten the description most, until no two do.
 //!
 //! Each pair's gain is cached, so a merge only renews the pairs of the new group. Most of those need no counting:
-//! adding bits never lowers a joint entropy, which bounds the gain by what was known of the two halves.
+//! adding bits never lowers a joint entropy, which bounds the gain by what was known of its larger half.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 
 use super::cost::Costs;
 use super::group::Group;
@@ -18,8 +21,8 @@ pub fn greedy(sample: &Sample, start: Groups, interrupt: Interrupt) -> Result<Gr
     // A constant group tells nothing about any other.
     let (constant, groups): (Vec<_>, Vec<_>) = groups.partition(|group| group.entropy == 0);
     let mut search = Search::new(Scorer { sample, costs: &costs }, groups, interrupt)?;
-    parallel::repeat(search.groups.len().pow(2) * (20 + 5 * sample.blocks()), interrupt, || search.step())?;
-    let merged = search.live.iter().map(|&index| &search.groups[index]);
+    parallel::repeat(10 * search.nodes.len().pow(2) * search.scorer.nanoseconds(), interrupt, || search.step())?;
+    let merged = search.live.iter().map(|&index| &search.nodes[index].group);
     let mut partition: Groups = merged.chain(&constant).map(|group| group.members.to_vec()).collect();
     partition.sort_unstable();
     Ok(partition)
@@ -32,6 +35,11 @@ struct Scorer<'a> {
 }
 
 impl Scorer<'_> {
+    /// Roughly how long it takes to count one joint value.
+    fn nanoseconds(self) -> usize {
+        2 + self.sample.blocks() * self.sample.kernel.popcount_cycles() / 2
+    }
+
     /// Turns the joint entropy of two groups into the gain of merging them, and the gain back.
     #[inline(always)]
     fn convert(self, a: &Group, b: &Group, length: i64) -> i64 {
@@ -46,117 +54,112 @@ impl Scorer<'_> {
     }
 }
 
-/// The gains of merging one group with each later one.
-struct Row {
+/// A group, and the gains of merging it with each older one. A merge therefore writes only to the new node.
+#[derive(Default)]
+struct Node {
+    group: Group,
+    /// Higher for newer groups, and zero for one that was merged away.
+    birth: usize,
+    /// By the other's index.
     gains: Vec<i64>,
-    /// The first of the highest gains and its offset. If that gain has since fallen, an upper bound.
-    best: (i64, usize),
 }
 
-impl Row {
-    #[inline(always)]
-    fn rescan(&mut self) {
-        let highest = self.gains.iter().copied().max().unwrap_or(0);
-        self.best = (highest, self.gains.iter().position(|&gain| gain == highest).unwrap_or(0));
-    }
-
-    #[inline(always)]
-    fn set(&mut self, offset: usize, gain: i64) {
-        self.gains[offset] = gain;
-        if gain > self.best.0 || gain == self.best.0 && offset < self.best.1 {
-            self.best = (gain, offset);
-        }
-    }
+/// The best merge of one node with an older one, when it was offered. The greatest is to be made first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Offer {
+    gain: i64,
+    pair: Reverse<(usize, usize)>,
+    newer: usize,
+    birth: usize,
 }
 
 /// A merged group takes the index of its first half, so indices stay in the order that breaks ties.
 struct Search<'a> {
     scorer: Scorer<'a>,
-    groups: Vec<Group>,
-    rows: Vec<Row>,
+    nodes: Vec<Node>,
     /// The indices still in use, ascending.
     live: Vec<usize>,
+    offers: BinaryHeap<Offer>,
 }
 
 impl<'a> Search<'a> {
     fn new(scorer: Scorer<'a>, groups: Vec<Group>, interrupt: Interrupt) -> Result<Self> {
-        let mut rows: Vec<_> = groups.iter().map(|_| Row { gains: Vec::new(), best: (0, 0) }).collect();
-        let cells: usize = groups.iter().map(|group| (1 << group.members.len().min(5)) - 1).sum();
-        let nanoseconds = cells.pow(2) * (8 + scorer.sample.blocks() * scorer.sample.kernel.popcount_cycles()) / 6;
-        parallel::try_for_each(nanoseconds, rows.iter_mut().enumerate().collect(), interrupt, |(index, row)| {
-            row.gains.resize(groups.len() - index - 1, 0);
+        let mut gains = vec![Vec::new(); groups.len()];
+        let values: usize = groups.iter().map(|group| (1 << group.members.len().min(5)) - 1).sum();
+        let nanoseconds = values.pow(2) * scorer.nanoseconds();
+        parallel::try_for_each(nanoseconds, gains.iter_mut().enumerate().collect(), interrupt, |(index, gains)| {
+            gains.resize(index, 0);
             scorer.sample.kernel.run(
                 #[inline(always)]
                 |kernel| {
-                    for (gain, later) in row.gains.iter_mut().zip(&groups[index + 1..]) {
-                        *gain = scorer.gain(&groups[index], later, 0, kernel);
+                    for (gain, older) in gains.iter_mut().zip(&groups) {
+                        *gain = scorer.gain(&groups[index], older, 0, kernel);
                     }
-                    row.rescan();
                 },
             );
         })?;
-        Ok(Self { scorer, live: (0..groups.len()).collect(), groups, rows })
+        let nodes = groups.into_iter().zip(gains).zip(1..).map(|((group, gains), birth)| Node { group, birth, gains });
+        let nodes: Vec<_> = nodes.collect();
+        let mut search = Self { scorer, live: (0..nodes.len()).collect(), nodes, offers: BinaryHeap::new() };
+        let mut unoffered = 0..search.nodes.len();
+        parallel::repeat(0, interrupt, || unoffered.by_ref().take(64).map(|index| search.offer(index)).count() > 0)?;
+        Ok(search)
     }
 
-    /// Makes the best merge, if any gains.
+    /// Takes up the best offer, if any is left. A node only loses partners, so no offer understates its node.
     fn step(&mut self) -> bool {
-        let pair = self.scorer.sample.kernel.run(
-            #[inline(always)]
-            |_| self.best_pair(),
-        );
-        pair.map(|(first, second)| self.merge(first, second)).is_some()
+        let Some(Offer { pair: Reverse((first, second)), newer, birth, .. }) = self.offers.pop() else { return false };
+        if self.nodes[newer].birth == birth {
+            let partner_remains = (1..birth).contains(&self.nodes[first + second - newer].birth);
+            if partner_remains { self.merge(first, second) } else { self.offer(newer) }
+        }
+        true
     }
 
-    #[inline(always)]
-    fn best_pair(&mut self) -> Option<(usize, usize)> {
-        loop {
-            let first = *self.live.iter().rev().max_by_key(|&&index| self.rows[index].best.0)?;
-            let row = &mut self.rows[first];
-            match row.best {
-                (..=0, _) => return None,
-                (gain, offset) if row.gains[offset] == gain => return Some((first, first + 1 + offset)),
-                _ => row.rescan(),
+    fn offer(&mut self, newer: usize) {
+        let Node { birth, ref gains, .. } = self.nodes[newer];
+        let (mut gain, mut partner) = (0, 0);
+        for &other in self.live.iter().take_while(|&&other| other < gains.len()) {
+            if gains[other] > gain && self.nodes[other].birth < birth {
+                (gain, partner) = (gains[other], other);
             }
+        }
+        if gain > 0 {
+            self.offers.push(Offer { gain, pair: Reverse((newer.min(partner), newer.max(partner))), newer, birth });
         }
     }
 
     fn merge(&mut self, first: usize, second: usize) {
         let Scorer { sample, costs } = self.scorer;
-        let merged = self.groups[first].union(&self.groups[second], sample, costs);
+        let (a, b) = (&self.nodes[first].group, &self.nodes[second].group);
+        let (group, larger) = (a.union(b, sample, costs), if a.entropy < b.entropy { second } else { first });
         self.live.retain(|&index| index != second);
-        let others = self.live.iter().filter(|&&index| index != first);
-        let mut gains: Vec<_> = others.map(|&index| (index, 0)).collect();
-        let nanoseconds =
-            (gains.len() << merged.members.len()) * (8 + sample.blocks() * sample.kernel.popcount_cycles()) / 2;
-        parallel::for_each(nanoseconds, gains.chunks_mut(8), |gains| {
+        let others = self.live.iter().filter(|&&other| other != first);
+        let mut pairs: Vec<_> = others.map(|&other| (other, self.cached_gain(larger, other))).collect();
+        let nanoseconds = (pairs.len() << group.members.len()) * self.scorer.nanoseconds();
+        parallel::for_each(nanoseconds, pairs.chunks_mut(16), |pairs| {
             sample.kernel.run(
                 #[inline(always)]
                 |kernel| {
-                    for (other, gain) in gains {
-                        let floor = self.joint_floor(first, *other).max(self.joint_floor(second, *other));
-                        *gain = self.scorer.gain(&merged, &self.groups[*other], floor, kernel);
+                    for (other, gain) in pairs {
+                        let other = &self.nodes[*other].group;
+                        let floor = self.scorer.convert(&self.nodes[larger].group, other, *gain);
+                        *gain = self.scorer.gain(&group, other, floor, kernel);
                     }
                 },
             );
         });
-        self.groups[first] = merged;
-        self.groups[second] = Group::default();
-        self.set(first, second, i64::MIN);
-        for (other, gain) in gains {
-            self.set(first, other, gain);
-            if other < second {
-                self.set(other, second, i64::MIN);
-            }
-        }
+        let mut gains = std::mem::take(&mut self.nodes[larger].gains);
+        gains.resize(self.nodes.len(), 0);
+        pairs.into_iter().for_each(|(other, gain)| gains[other] = gain);
+        self.nodes[second] = Node::default();
+        self.nodes[first] = Node { group, birth: 2 * self.nodes.len() - self.live.len(), gains };
+        self.offer(first);
     }
 
-    /// The joint entropy of two groups, or a lower bound if it was never counted.
-    #[inline(always)]
-    fn joint_floor(&self, a: usize, b: usize) -> i64 {
-        self.scorer.convert(&self.groups[a], &self.groups[b], self.rows[a.min(b)].gains[a.abs_diff(b) - 1])
-    }
-
-    fn set(&mut self, a: usize, b: usize, gain: i64) {
-        self.rows[a.min(b)].set(a.abs_diff(b) - 1, gain);
+    #[inline]
+    fn cached_gain(&self, a: usize, b: usize) -> i64 {
+        let (newer, older) = if self.nodes[a].birth > self.nodes[b].birth { (a, b) } else { (b, a) };
+        self.nodes[newer].gains[older]
     }
 }
