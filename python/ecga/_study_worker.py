@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import signal
 import threading
 import time
 from typing import Any
@@ -23,6 +24,7 @@ def run(pickled: bytes, algorithm: Settings, seed: int, options: dict[str, Any])
 def prepare(threads: int, parent: int) -> None:
     """Keeps a local worker to its share of the cores, and ends it if the study is killed."""
     ecga.set_threads(threads)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the study answers Ctrl-C, by ending its workers
     if os.name == "posix":
         threading.Thread(target=_exit_when_orphaned, args=(parent,), daemon=True).start()
 

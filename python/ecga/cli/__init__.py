@@ -16,8 +16,9 @@ class _OneLineErrors(TyperGroup):
     """Reports bad input by its cause alone, without usage or traceback."""
 
     def main(self, *args: Any, **kwargs: Any) -> NoReturn:
+        kwargs["standalone_mode"] = False
         try:
-            sys.exit(super().main(*args, **kwargs | {"standalone_mode": False}))
+            sys.exit(super().main(*args, **kwargs))
         except typer.TyperException as error:
             cause, status = error.format_message(), error.exit_code
         except OSError as error:

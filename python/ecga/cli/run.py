@@ -37,7 +37,10 @@ def run(
         typer.Option("--out", "--output", "-o", help="The plot (.png, .svg, .pdf), or a folder for plot and data."),
     ] = Path("ecga-run.png"),
 ) -> None:
-    """Compare algorithms on a changing problem, in a table and a plot."""
+    """Compare algorithms on a changing problem.
+
+    Prints a table and writes a plot.
+    """
     if out.suffix and out.suffix.lower() not in _IMAGES and not out.is_dir():
         raise ValueError(f"--out must end in {', '.join(_IMAGES)} or be a folder, not {out}")
     folder, image = (None, out) if out.suffix.lower() in _IMAGES else (out, out / "plot.png")
@@ -52,7 +55,7 @@ def run(
     with warnings.catch_warnings(action="ignore"):
         results = study.run(folder, progress="Running")
     if len(results.failures):
-        raise ValueError("{algorithm} failed: {error}".format(**results.failures.iloc[0].to_dict()))
+        raise ValueError(f"{results.failures['algorithm'][0]} failed: {results.failures['error'][0]}")
     title = f"{dynamic.name}: {dynamic.n_bits} bits, changing {dynamic.clock}"
     _print_table(results, title)
     _save_plot(results, title, image)

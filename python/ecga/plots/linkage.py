@@ -58,8 +58,8 @@ def linkage_over_time(trace: Trace, *, ax: Axes | None = None) -> Axes:
             colours[group, generation] = rank[min(group)]
     ax = axes(ax)
     ax.imshow(colours, cmap=colormaps["tab20"], vmin=-0.5, vmax=19.5, aspect="auto", interpolation="nearest")
-    for generation in np.flatnonzero(np.diff(trace.epoch)):
-        ax.axvline(generation + 0.5, color="black", linewidth=0.7)
+    for last in np.flatnonzero(np.diff(trace.epoch)).tolist():
+        ax.axvline(last + 0.5, color="black", linewidth=0.7)
     return _labelled(ax, "Generations")
 
 
@@ -72,6 +72,8 @@ def _recorded(trace: Trace) -> list[Groups]:
 
 
 def _checked(groups: Iterable[Iterable[int]]) -> Groups:
+    if not isinstance(groups, Iterable):
+        raise TypeError(f"linkage must be a Trace or groups of bits, not {type(groups).__name__}")
     return [arrays.integers("a group of linkage", list(group), 0, arrays.MAX_BITS).tolist() for group in groups]
 
 

@@ -69,10 +69,16 @@ def _draw(curves: dict[str, list[Trace]], y: str, x: Time, confidence: float, le
     for label, traces in curves.items():
         times = _times(traces, x)
         mean, low, high = mean_interval([_series(trace, y, x, times) for trace in traces], confidence)
+        optimum = np.mean([_series(trace, "optimum", x, times) for trace in traces], axis=0)
+        # No mean lies beyond the optimum, so the band ends there.
+        bound = optimum if y == "best" else 0.0
+        low, high = (
+            np.where(mean >= bound, np.maximum(low, bound), low),
+            np.where(mean <= bound, np.minimum(high, bound), high),
+        )
         (line,) = ax.plot(times, mean, label=literal(label), linewidth=1.3)
         ax.fill_between(times, low, high, color=line.get_color(), alpha=0.2, linewidth=0)
         entries[literal(label)] = line
-        optimum = np.mean([_series(trace, "optimum", x, times) for trace in traces], axis=0)
         if y == "best" and not np.isnan(optimum).all():
             optima[optimum.round(9).tobytes(), times[-1]] = times, optimum
     for times, optimum in optima.values():

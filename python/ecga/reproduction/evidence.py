@@ -48,8 +48,10 @@ class Claim:
         return list({check.holds: check for check in self.checks}.values())
 
     @property
-    def verdict(self) -> Literal["reproduced", "partly", "not reproduced"]:
+    def verdict(self) -> Literal["reproduced", "partly", "not reproduced", "untested"]:
         """Reproduced if it holds in every case, and not if it holds in none."""
+        if not self.checks:
+            return "untested"
         return "not reproduced" if not self.held else "reproduced" if self.held == len(self.checks) else "partly"
 
 

@@ -1,6 +1,6 @@
 """Every study of the reproduction."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -74,7 +74,7 @@ class Cell(NamedTuple):
         return (problems.modified_trap if self.family == MODIFIED else problems.switching_trap)(self.size, self.cycle)
 
 
-def cells(*families: str, cycles: Iterable[int] = CYCLES, sizes: dict[str, tuple[int, ...]] = SIZES_2004) -> list[Cell]:
+def cells(*families: str, cycles: Iterable[int] = CYCLES, sizes: Mapping[str, tuple[int, ...]] = SIZES_2004) -> list[Cell]:
     """The problems of some families, the largest last."""
     return [Cell(family, size, cycle) for family in families for cycle in cycles for size in sizes[family]]
 

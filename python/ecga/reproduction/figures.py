@@ -51,7 +51,7 @@ def _figures(data: Data) -> Iterator[tuple[str, Figure]]:
     yield "informative model", _informative_model(data)
     yield "recurring environments", _recurring_environments(data)
     yield "tracker", _tracker(data, ["trap-5", "trap-5 under XOR"])
-    yield "tracker over time", _tracker(data, [experiments.MODIFIED, experiments.SWITCHING, PARABOLA])
+    yield "tracker on other problems", _tracker(data, [experiments.MODIFIED, experiments.SWITCHING, PARABOLA])
 
 
 def _grid(title: str, rows: int, columns: int, height: float, **sharing: Any) -> tuple[Figure, Any]:
@@ -82,7 +82,8 @@ def _parabola(data: Data) -> Figure:
     figure, axes = _grid(PARABOLA, 1, len(CYCLES), 3.2, sharey=True)
     for ax, cell in zip(axes[0], experiments.cells(PARABOLA), strict=True):
         error_over_time({name: data.traces(cell, name) for name in OF_2004}, legend=False, ax=ax)
-        ax.set(title=f"cycle {cell.cycle}", yscale="symlog")
+        ax.set_title(f"cycle {cell.cycle}", fontsize=10)
+        ax.set_yscale("symlog")
         ax.label_outer()
     axes[0, 0].set_ylim(bottom=0)
     return _with_legend(figure, axes[0, 0])

@@ -58,10 +58,10 @@ def _difficulty(data: Data) -> list[Claim]:
     def slowest(cycle: int) -> Check:
         *others, last = cells(*TRAPS, cycles=[cycle])
         second = max(others, key=lambda cell: data.values(cell, "dcga1", relative_error).mean())
-        return rising(f"cycle {cycle}", "dcga1", {f"{c.family} with {c.extent}:": c for c in (second, last)})
+        return rising(f"cycle {cycle}", "dcga1", {f"{c.family} with {c.extent} =": c for c in (second, last)})
 
     def drops(cycle_5: Cell) -> Check:
-        samples = {f"cycle {c}:": data.values(cycle_5._replace(cycle=c), "dcga1", final_error) for c in CYCLES[::-1]}
+        samples = {f"cycle {c} =": data.values(cycle_5._replace(cycle=c), "dcga1", final_error) for c in CYCLES[::-1]}
         return lower(f"{cycle_5.family}, {cycle_5.extent}", samples)
 
     return [
@@ -79,7 +79,7 @@ def _difficulty(data: Data) -> list[Claim]:
             "The higher the order of the trap, the slower the response.",
             "The mean error, in per cent of the optimum, rises with every step in order.",
             [
-                rising(f"{size} blocks, cycle {cycle}", name, {f"{t}:": Cell(t, size, cycle) for t in TRAPS})
+                rising(f"{size} blocks, cycle {cycle}", name, {f"{t} =": Cell(t, size, cycle) for t in TRAPS})
                 for name in DCGA
                 for cycle in CYCLES
                 for size in BLOCKS
@@ -89,7 +89,7 @@ def _difficulty(data: Data) -> list[Claim]:
             "The more blocks, the slower the response.",
             "The mean error, in per cent of the optimum, rises with every step in size.",
             [
-                rising(f"{trap}, cycle {cycle}", name, {f"{c.extent}:": c for c in cells(trap, cycles=[cycle])})
+                rising(f"{trap}, cycle {cycle}", name, {f"{c.extent} =": c for c in cells(trap, cycles=[cycle])})
                 for name in DCGA
                 for trap in TRAPS
                 for cycle in CYCLES

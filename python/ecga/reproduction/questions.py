@@ -1,7 +1,5 @@
 """What the publications leave open: why the last model can hurt, many environments, and the tracker."""
 
-from functools import partial
-
 import numpy as np
 
 from ecga.measures import offline_error
@@ -34,11 +32,12 @@ def sections(data: Data) -> list[Section]:
 
 def after_first_round(data: Data, environments: int, algorithm: str, population: int, *, final: bool) -> Floats:
     """Each run's error once every environment has been seen: just before a change, or over all generations."""
-    problem = recurring(ENVIRONMENTS[0] if algorithm == RESTART else environments)
-    first = ENVIRONMENTS[0] if algorithm == RESTART else environments
-    if final:
-        return data.values(problem, sized(algorithm, population), partial(final_error, first_epoch=first))
-    return data.values(problem, sized(algorithm, population), lambda trace: trace.error[trace.epoch >= first].mean())
+    count = ENVIRONMENTS[0] if algorithm == RESTART else environments
+
+    def error(trace: Trace) -> float:
+        return final_error(trace, count) if final else float(trace.error[trace.epoch >= count].mean())
+
+    return data.values(recurring(count), sized(algorithm, population), error)
 
 
 def _informative_model(data: Data) -> Section:
@@ -123,7 +122,8 @@ def _tracker(data: Data) -> Section:
         f"Every algorithm gets {TRACKED_EPOCHS * data.scale.period:,} evaluations, and is told of a change after every "
         f"{data.scale.period:,}. The problems are the largest of the 2004 paper, and 20 shuffled blocks of trap-5 in "
         "which each change inverts 30% of the bits, so that no environment returns. Offline error is the mean, over "
-        "all evaluations, of the error of the best value found since the last change."
+        "all evaluations, of the error of the best value found since the last change. For every algorithm, the first "
+        "evaluation after a change is of its best solution so far."
     )
     table = Table("Offline error", [["Algorithm", *problems], *rows, ["best published / tracker", *ratios]])
-    return Section("The tracker at equal evaluations", text, [claim], ["tracker", "tracker over time"], [table])
+    return Section("The tracker at equal evaluations", text, [claim], ["tracker", "tracker on other problems"], [table])

@@ -29,7 +29,7 @@ def write(out: Path, data: Data, published: Sequence[Section], questions: Sequen
         "published": published,
         "questions": questions,
         "verdicts": Counter(claim.verdict for section in published for claim in section.claims),
-        "answers": {"reproduced": "holds", "partly": "partly", "not reproduced": "does not hold"},
+        "answers": {"reproduced": "holds", "not reproduced": "does not hold"},
         "image": lambda name: base64.b64encode((out / "figures" / file_name(name)).read_bytes()).decode(),
     }
     for name in ("report.html", "claims.md"):

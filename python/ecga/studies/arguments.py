@@ -54,8 +54,10 @@ def example(name: str, source: Any, seed: int) -> AnyProblem:
         try:
             source = source(seed)
         except Exception as error:
-            error.add_note(f"problem {name!r} is a function, so it was called with a seed and must return a problem")
-            raise
+            raise TypeError(
+                f"problem {name!r} is a function, so it must make a problem of a seed, but {seed} gave {error!r}; "
+                "if it is an objective, pass it through ecga.problems.from_function"
+            ) from error
     return _checked(f"problem {name!r}", source)
 
 

@@ -3,7 +3,9 @@
 Pickles will not do: they hold line numbers and the order of sets, and name an importable function without its code.
 """
 
+import copyreg
 import hashlib
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -95,9 +97,10 @@ def _class_parts(cls: type) -> Iterable[object]:
 def _instance_parts(value: object) -> Iterable[object]:
     wrapped = getattr(value, "__wrapped__", None)  # static methods and cached functions
     try:
-        recipe = value.__reduce_ex__(4)
-    except Exception:  # a lock or a connection, which says nothing of the objective
-        return (wrapped,)
+        reducer = copyreg.dispatch_table.get(type(value))
+        recipe = reducer(value) if reducer else value.__reduce_ex__(4)
+    except Exception:  # such as a lock or a connection, which can only describe itself
+        return wrapped, re.sub(r"0x[0-9a-fA-F]+", "", repr(value))
     if isinstance(recipe, str):
         return wrapped, recipe
     return wrapped, *(list(part) if isinstance(part, Iterator) else part for part in recipe)

@@ -135,7 +135,7 @@ class Results:
 
 def _intervals(values: "pd.Series[float]", name: str, confidence: float) -> pd.DataFrame:
     cells = values.groupby(level=_KEYS[:2], sort=False)
-    found = [(*key, *mean_interval(cell, confidence), len(cell)) for key, cell in cells]
+    found = [(*cell.index[0][:2], *mean_interval(cell, confidence), len(cell)) for _, cell in cells]
     return pd.DataFrame(found, columns=[*_KEYS[:2], name, "low", "high", "runs"])
 
 

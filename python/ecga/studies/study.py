@@ -3,7 +3,7 @@
 import traceback
 import warnings
 from collections.abc import Callable, Collection, Iterable, Mapping
-from concurrent.futures import Executor
+from concurrent.futures import CancelledError, Executor
 from contextlib import closing, nullcontext
 from dataclasses import asdict
 from functools import partial
@@ -100,7 +100,7 @@ class Study:
                 label, done = progress if isinstance(progress, str) else "Study", len(tables[0])
                 task = bar.add_task(label, total=done + len(jobs), completed=done)
                 for key, future in finished:
-                    if error := future.exception():
+                    if (error := CancelledError() if future.cancelled() else future.exception()) is not None:
                         failures.append(key._asdict() | _described(error))
                     else:
                         tables.append(rows.encode(key, future.result()))

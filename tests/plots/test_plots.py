@@ -1,0 +1,109 @@
+import io
+
+import ecga
+import numpy as np
+import pytest
+from ecga import ECGA, plots, problems
+from ecga.problems import Clock
+from matplotlib.figure import Figure
+from scipy import stats
+
+RESTART = ECGA(60, 4, on_change="restart")
+TRAP = problems.dynamic_trap(3, 10, 4)
+
+
+@pytest.fixture
+def ax():
+    return Figure().subplots()
+
+
+@pytest.fixture(scope="module")
+def results():
+    algorithms = {"restart": RESTART, r"_costs $\x$": ECGA(60, 4, replacement="rtr")}
+    return ecga.Study({"$_$": TRAP}, algorithms, 5, generations=12).run(workers=1, progress=False)
+
+
+def drawn(ax, label):
+    return next(artist for artist in (*ax.lines, *ax.collections) if artist.get_label() == label)
+
+
+def marks(ax):
+    return [segment[0, 0] for segment in drawn(ax, "change").get_segments()]
+
+
+def test_best_over_time_draws_mean_band_optimum_and_changes(results, ax):
+    assert plots.best_over_time(results, ax=ax) is ax
+    best = np.array([trace.best for trace in results.traces()["restart"]])
+    np.testing.assert_allclose(drawn(ax, "restart").get_ydata(), best.mean(axis=0))
+    band = ax.collections[0].get_paths()[0].vertices
+    at_start = band[band[:, 0] == 0, 1]
+    assert (at_start.min(), at_start.max()) == pytest.approx(stats.ttest_1samp(best[:, 0], 0).confidence_interval())
+    assert set(drawn(ax, "optimum").get_ydata()) == {40}
+    assert marks(ax) == [4, 8]
+
+
+@pytest.mark.parametrize("plot", [plots.best_over_time, plots.comparison])
+def test_names_stay_text(results, ax, plot):
+    plot(results, ax=ax).figure.savefig(io.BytesIO())
+    assert ax.get_legend().get_texts()[1].get_text() == r"_costs \$\x\$"
+
+
+def test_by_evaluations_the_curve_is_the_best_since_the_change(ax):
+    trace = ecga.simulate(TRAP.timed(Clock(250, "evaluations")), RESTART, max_evals=700, rng=0)
+    x, y = plots.error_over_time(trace, x="evaluations", ax=ax).lines[0].get_data()
+    assert np.mean(y) == pytest.approx(trace.summary()["offline_error"])
+    assert (x[0], x[-1]) == (1, 700)
+    assert marks(ax) == [250, 500]
+
+
+def test_changes_that_come_at_different_times_are_not_marked(results, ax):
+    plots.best_over_time(results, x="evaluations", ax=ax)
+    assert "change" not in ax.get_legend_handles_labels()[1]
+
+
+def test_an_unknown_optimum_is_not_drawn(ax):
+    trace = ecga.simulate(problems.from_function(np.sum, 8, direction="maximize"), RESTART, generations=2, rng=0)
+    assert len(plots.best_over_time(trace, ax=ax).lines) == 1
+    with pytest.raises(ValueError, match="optimum is unknown"):
+        plots.error_over_time(trace, ax=ax)
+
+
+def test_comparison_draws_the_summary(results, ax):
+    plots.comparison(results, max_evals=500, ax=ax)
+    assert [bar.get_width() for bar in ax.patches] == pytest.approx(results.summary(max_evals=500)["mean"])
+
+
+def test_linkage_matrix(ax):
+    matrix = plots.linkage_matrix([[0, 2], [2, 3], [1]], ax=ax).images[0].get_array()
+    assert matrix.tolist() == [[1, 0, 1, 0], [0, 1, 0, 0], [1, 0, 1, 1], [0, 0, 1, 1]]
+
+
+def test_linkage_of_a_trace(ax):
+    trace = ecga.simulate(TRAP, ECGA(500, 8, on_change="restart"), generations=8, rng=0)
+    shares = plots.linkage_matrix(trace, ax=ax).images[0].get_array()
+    assert shares[0, 1] == np.mean([any({0, 1} <= set(group) for group in groups) for groups in trace.linkage]) > 0
+    colours = plots.linkage_over_time(trace, ax=Figure().subplots()).images[0].get_array().filled(-1)
+    for generation, groups in enumerate(trace.linkage):
+        for group in groups:
+            (colour,) = set(colours[group, generation])
+            assert (colour == -1) == (len(group) == 1)
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "cause"),
+    [
+        (lambda results: plots.best_over_time(results, x="time"), ValueError, "x must be"),
+        (lambda results: plots.best_over_time(results, problem="other"), ValueError, "problem must be"),
+        (lambda results: plots.best_over_time(results, ax=Figure()), TypeError, "ax must be"),
+        (lambda results: plots.best_over_time(results.table), TypeError, "runs must be"),
+        (lambda results: plots.best_over_time([]), ValueError, "at least one trace"),
+        (lambda results: plots.comparison(results.table), TypeError, "results must"),
+        (lambda results: plots.linkage_over_time(results.traces()["restart"][0]), ValueError, "record="),
+        (lambda results: plots.linkage_matrix([[0, -1]]), ValueError, "linkage"),
+        (lambda results: plots.linkage_matrix(results), TypeError, "linkage must be"),
+        (lambda results: plots.linkage_matrix([[0, 10**5]]), ValueError, "number of bits"),
+    ],
+)
+def test_bad_arguments(results, call, error, cause):
+    with pytest.raises(error, match=cause):
+        call(results)

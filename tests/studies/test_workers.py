@@ -1,0 +1,66 @@
+import itertools
+import multiprocessing
+import os
+import signal
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+
+import pandas as pd
+import pytest
+from ecga import problems
+from small import run, study
+
+
+def counting_study():
+    """Its objective has state, which must not pass from one run to the next."""
+    calls = itertools.count()
+    drifting = problems.from_function(lambda x: x.sum() + next(calls) / 1e3, 8, direction="maximize")
+    return study(problems={"drifting": drifting, "trap": problems.dynamic_trap(3, 6, 3)}, generations=4)
+
+
+def spawning():
+    return ProcessPoolExecutor(2, multiprocessing.get_context("spawn"))
+
+
+@pytest.mark.parametrize("executor", [lambda: ThreadPoolExecutor(3), spawning], ids=["threads", "processes"])
+def test_results_do_not_depend_on_the_executor(executor):
+    with executor() as workers:
+        results = run(counting_study(), workers=workers)
+    pd.testing.assert_frame_equal(results.history, run(counting_study()).history)
+
+
+def test_local_processes_are_the_default_and_show_progress(capsys):
+    pd.testing.assert_frame_equal(counting_study().run().table, run(counting_study()).table)
+    assert "16/16" in capsys.readouterr().err
+
+
+def test_a_run_that_kills_its_process_spares_the_others():
+    def make(seed):
+        return os._exit(1) if seed == 1 else problems.onemax(8)
+
+    with pytest.warns(UserWarning, match="seed 1"):
+        results = run(study(problems={"crashing": make}, algorithms="random-immigrants", seeds=6), workers=2)
+    assert results.failures["seed"].tolist() == [1]
+    assert results.table["seed"].tolist() == [0, 2, 3, 4, 5]
+
+
+def test_a_dask_worker_killed_midway_loses_nothing(tmp_path):
+    distributed = pytest.importorskip("distributed")
+    fuse = tmp_path / "fuse"
+
+    def make(seed):
+        if seed == 3 and fuse.exists():
+            fuse.unlink()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return problems.dynamic_trap(3, 6, 3)
+
+    fragile = study(problems={"trap": make}, algorithms="random-immigrants", seeds=8)
+    expected = run(fragile)
+    fuse.touch()
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "local_directory": str(tmp_path)}
+    with (
+        distributed.LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster,
+        cluster.get_client() as client,
+    ):
+        results = run(fragile, tmp_path / "out", client.get_executor())
+    assert not fuse.exists()
+    pd.testing.assert_frame_equal(results.table, expected.table)
