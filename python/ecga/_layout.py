@@ -65,7 +65,7 @@ class Layout:
         owners = [index for index, width in enumerate(self.widths) for _ in range(width)]
         distinct = {tuple(sorted({owners[bit] for bit in group})) for group in groups}
         linked = {index for group in distinct if len(group) > 1 for index in group}
-        names = self.names or [0]
+        names: list[Any] = self.names or [0]
         return [[names[i] for i in group] for group in sorted(distinct) if len(group) > 1 or group[0] not in linked]
 
     def encode(self, x0: Any) -> NDArray[np.bool_]:

@@ -1,19 +1,17 @@
 """The kinds of objective: a Python function, a built-in problem, or a problem of the `ioh` package."""
 
 import sys
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeAlias
-
-import numpy as np
 
 from ecga import _checks
 from ecga._core import Landscape
 from ecga._layout import Layout
 
 Function: TypeAlias = Callable[[Any], Any]
-Constraints: TypeAlias = Function | Sequence[Function] | None
 
 
 @dataclass(frozen=True)
@@ -47,43 +45,45 @@ def declared(fun: Any) -> tuple[int, str] | None:
     return None
 
 
-def adapt(fun: Any, constraints: Constraints, batch: bool, layout: Layout, direction: str) -> Objective:
+def adapt(fun: Any, constraints: Function | None, batch: bool, layout: Layout, direction: str) -> Objective:
     """Checks an objective against the optimiser that is to call it."""
     known = declared(fun)
     _checks.function("fun", fun)
-    joined = _join(constraints, batch)
+    if constraints is not None:
+        _checks.function("constraints", constraints)
     if known is None:
-        return Objective(fun, joined, batch)
+        return Objective(fun, constraints, batch)
     if known[1] != direction:
         raise ValueError(f"direction must be {known[1]!r} for this problem, not {direction!r}")
     if _is_ioh(fun) and not layout.plain and len(layout.variables) == known[0]:
-        return Objective(partial(_by_position, fun, batch), joined, batch, local=True)
+        return Objective(partial(_by_position, fun, batch), constraints, batch, local=True)
     if not layout.plain or layout.bits != known[0]:
         raise ValueError(f"space must be this problem's {known[0]} bits, not {layout.space!r:.80}")
     if _is_ioh(fun):
-        return Objective(fun, joined, batch, local=True)
-    if joined is None:
-        return Objective(fun, fun.violation if fun.constrained else None, batch, fun.native)
-    if fun.constrained:
+        return Objective(fun, constraints, batch, local=True)
+    if not fun.constrained:
+        return Objective(fun, constraints, batch, fun.native if constraints is None else None)
+    if constraints is not None:
         raise ValueError("constraints must be None, since this problem brings its own")
-    return Objective(fun, joined, batch)
+    once = _Once(fun, batch)
+    return Objective(once.values, once.violations, batch, fun.native)
 
 
 def _by_position(fun: Function, batch: bool, x: Any) -> Any:
     return fun([list(point.values()) for point in x] if batch else list(x.values()))
 
 
-def _join(constraints: Constraints, batch: bool) -> Function | None:
-    if constraints is None or callable(constraints):
-        return constraints
-    if not isinstance(constraints, list | tuple) or not all(map(callable, constraints)):
-        raise TypeError(f"constraints must be a function or a list of functions, not {constraints!r:.80}")
-    return partial(_stacked, tuple(constraints), batch) if constraints else None
+class _Once:
+    """Gives a problem's values and then its violations from one evaluation."""
 
+    def __init__(self, problem: Any, batch: bool) -> None:
+        self.problem, self.batch = problem, batch
+        self.pending: dict[int, Any] = {}  # by thread
 
-def _stacked(functions: tuple[Function, ...], batch: bool, x: Any) -> Any:
-    returned = [np.asarray(function(x)) for function in functions]
-    # Stacking would turn a truth value into a number; alone, it gets its own error.
-    if wrong := [part for part in returned if part.dtype == bool]:
-        return wrong[0]
-    return np.column_stack(returned) if batch else np.hstack(returned)
+    def values(self, x: Any) -> Any:
+        returned = self.problem.evaluate(x if self.batch else x[None])
+        values, self.pending[threading.get_ident()] = returned if self.batch else (each[0] for each in returned)
+        return values
+
+    def violations(self, _: Any) -> Any:
+        return self.pending.pop(threading.get_ident())

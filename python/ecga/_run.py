@@ -53,7 +53,7 @@ class Options:
         if self.callback is not None:
             _checks.function("callback", self.callback)
         if self.workers is not None:
-            from ecga._workers import checked
+            from ecga._pools import checked
 
             self.workers = checked(self.workers)
         _checks.flag("progress", self.progress)
@@ -70,7 +70,7 @@ class Run:
         one_by_one = self.workers is not None and not objective.batch and options.batch_size is None
         size = 1 if one_by_one else options.batch_size
         self.core = _core.Run(optimizer._core, optimizer._layout.codec, options.target, finite, size, objective.batch)
-        self.left = options.max_evals or _checks.MAX_COUNT
+        self.left = self.total = options.max_evals or _checks.MAX_COUNT
         self.stop: str | None = None
         self.show: Callable[[int], None] | None = None
 
@@ -92,10 +92,7 @@ class Run:
             if self.workers is None:
                 self._loop(self._serial_step(), allowed)
             else:
-                from ecga._workers import Pipeline
-
-                with Pipeline(self.core, self.objective, self.workers, self.options.batch_size) as pipeline:
-                    self._loop(pipeline.step, allowed, pipeline.busy)
+                self._loop_on(self.workers, allowed)
             self.left -= allowed - self.core.budget
             stop = self.stop or self.core.stop()
             if stop == "max_evals" and self.left:
@@ -115,12 +112,20 @@ class Run:
             return partial(self.core.solve, self.objective.native, seconds)
         return partial(self.core.call, self.objective.fun, self.objective.constraints, seconds)
 
-    def _loop(self, step: Callable[[], None], allowed: int, busy: Callable[[], bool] = bool) -> None:
+    def _loop_on(self, workers: "int | Executor", allowed: int) -> None:
+        from ecga._pipeline import Pipeline
+        from ecga._pools import borrowed
+
+        fixed = self.options.batch_size is not None
+        with borrowed(workers) as pool, Pipeline(self.core, self.objective, *pool, fixed, self.deadline) as pipeline:
+            self._loop(pipeline.step, allowed, pipeline.busy)
+
+    def _loop(self, step: Callable[[], None], allowed: int, busy: Callable[[], bool] = lambda: False) -> None:
         callback = self.options.callback
         while self.stop is None and (self.core.stop() is None or busy()):
             step()
             if self.show is not None:
-                self.show((self.options.max_evals or _checks.MAX_COUNT) - self.left + allowed - self.core.budget)
+                self.show(self.total - self.left + allowed - self.core.budget)
             if callback is not None:
                 result = self.optimizer._result(MESSAGES[None])
                 try:

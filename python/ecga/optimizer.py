@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from ecga import _checks, _core, algorithms
 from ecga._layout import Layout
-from ecga._objective import Constraints, Function, adapt
+from ecga._objective import Function, adapt
 from ecga._run import Options, Run
 from ecga.result import Batch, Result
 
@@ -93,7 +93,7 @@ class Optimizer:
         target: float | None = None,
         batch: bool = False,
         batch_size: int | None = None,
-        constraints: Constraints = None,
+        constraints: Function | None = None,
         workers: int | Executor | None = None,
         callback: Callable[[Result], Any] | None = None,
         progress: bool = False,
@@ -109,8 +109,7 @@ class Optimizer:
             target: Stop at a feasible point with this value or a better one.
             batch: `fun` and `constraints` take many candidates, as `Batch.x` holds them, and answer for each.
             batch_size: How many candidates to ask for at once; by default the algorithm chooses.
-            constraints: Returns one or more numbers, all at most 0 where a candidate is feasible; or a list of
-                such functions.
+            constraints: Returns one or more numbers, all at most 0 where a candidate is feasible.
             workers: A number of processes, -1 for one on each core, or any `concurrent.futures.Executor`.
             callback: Gets the result after each batch, and stops the run by raising `StopIteration`.
             progress: Show a progress bar.
@@ -132,7 +131,7 @@ class Optimizer:
         target: float | None = None,
         batch: bool = False,
         batch_size: int | None = None,
-        constraints: Constraints = None,
+        constraints: Function | None = None,
         workers: int | Executor | None = None,
         callback: Callable[[Result], Any] | None = None,
         progress: bool = False,
@@ -146,7 +145,9 @@ class Optimizer:
         options = Options(max_evals, max_time, target, batch_size, workers, callback, progress)
         return self._prepare(fun, batch, constraints, options, finite=False).stretches(count)
 
-    def _prepare(self, fun: Function, batch: bool, constraints: Constraints, options: Options, *, finite: bool) -> Run:
+    def _prepare(
+        self, fun: Function, batch: bool, constraints: Function | None, options: Options, *, finite: bool
+    ) -> Run:
         objective = adapt(fun, constraints, _checks.flag("batch", batch), self._layout, self.direction)
         return Run(self, objective, options, finite=finite)
 

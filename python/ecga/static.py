@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 
-from ecga._objective import Constraints, Function, declared
+from ecga._objective import Function, declared
 from ecga.algorithms import Algorithm
 from ecga.optimizer import Optimizer
 from ecga.result import Result
@@ -32,7 +32,7 @@ class Keywords(_Settings, total=False):
     target: float | None
     batch: bool
     batch_size: int | None
-    constraints: Constraints
+    constraints: Function | None
     workers: int | Executor | None
     callback: Callable[[Result], Any] | None
     progress: bool
@@ -65,5 +65,6 @@ def _solve(
         if (known := declared(fun)) is None:
             raise TypeError(f"{direction}() needs a space: a number of bits, a variable or a dict of variables")
         space = known[0]
-    settings = {"detect": False} | {name: keywords.pop(name) for name in _Settings.__annotations__ if name in keywords}
+    keywords.setdefault("detect", False)
+    settings = {name: keywords.pop(name) for name in _Settings.__annotations__ if name in keywords}
     return Optimizer(space, direction=direction, **settings).run(fun, **keywords)

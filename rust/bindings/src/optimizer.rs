@@ -22,6 +22,8 @@ use crate::convert::{IN_HANDLER, interruptible, listening, pack, raise};
 use crate::run::Run;
 use crate::values;
 
+/// A ticket's id and digest.
+type Pair = (u64, u64);
 /// The recommendation with its value and violation; evaluations, generations and failures; linkage; changes.
 type Snapshot<'py> = (Option<Bound<'py, PyAny>>, f64, f64, u64, u64, u64, Groups, Vec<u64>);
 
@@ -94,11 +96,7 @@ impl Optimizer {
     }
 
     /// The ticket, unless there are no rows, and the candidates.
-    fn ask<'py>(
-        &self,
-        codec: &Bound<'py, Codec>,
-        limit: Option<usize>,
-    ) -> PyResult<(Option<(u64, u64)>, Bound<'py, PyAny>)> {
+    fn ask<'py>(&self, codec: &Bound<'py, Codec>, limit: Option<usize>) -> PyResult<(Option<Pair>, Bound<'py, PyAny>)> {
         let (ticket, rows) = self.step(codec.py(), |session, interrupt| {
             let limit = limit.unwrap_or_else(|| session.optimizer.natural_batch(false));
             let batch = session.ask(limit, interrupt)?;
@@ -110,12 +108,7 @@ impl Optimizer {
         Ok((ticket.map(|Ticket { id, digest }| (id, digest)), codec.get().many(codec.py(), &rows)?))
     }
 
-    fn tell(
-        &self,
-        ticket: Option<(u64, u64)>,
-        values: &Bound<PyAny>,
-        constraints: Option<&Bound<PyAny>>,
-    ) -> PyResult<()> {
+    fn tell(&self, ticket: Option<Pair>, values: &Bound<PyAny>, constraints: Option<&Bound<PyAny>>) -> PyResult<()> {
         let (py, mut readings) = (values.py(), Readings::default());
         let count = match ticket {
             Some((id, digest)) => self.lock(py)?.size(Ticket { id, digest }).map_err(raise)?,

@@ -15,6 +15,8 @@ use crate::optimizer::Optimizer;
 use crate::values;
 
 type Object<'py> = Bound<'py, PyAny>;
+/// What `fun` and the constraints returned.
+type Returned<'py> = (Object<'py>, Option<Object<'py>>);
 
 #[pyclass(module = "ecga._core")]
 pub struct Run {
@@ -142,9 +144,9 @@ impl Run {
         Ok(Some((id, (0..copies).map(|_| self.codec.get().many(py, &rows)).collect::<PyResult<_>>()?)))
     }
 
-    /// Tells a batch from its parts, each with its number of rows and, if finished, what `fun` and the constraints
-    /// returned. A part that returned the wrong thing counts as unfinished, and raises once the others are told.
-    fn tell(&self, py: Python<'_>, id: u64, parts: Vec<(usize, Option<(Object, Option<Object>)>)>) -> PyResult<()> {
+    /// Tells a batch from its parts, each with its number of rows and, if finished, what was returned.
+    /// A part that returned the wrong thing counts as unfinished, and raises once the others are told.
+    fn tell(&self, py: Python<'_>, id: u64, parts: Vec<(usize, Option<Returned>)>) -> PyResult<()> {
         let (mut readings, mut finished, mut verdict) = (Readings::default(), Vec::new(), Ok(()));
         for (count, returned) in parts {
             let read = returned.map(|(values, margins)| match self.run.vectorized {

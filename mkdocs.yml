@@ -1,0 +1,41 @@
+site_name: ecga
+site_description: Black-box optimisation that learns linkage and follows an objective as it changes
+theme:
+  name: readthedocs
+
+nav:
+  - Overview: index.md
+  - Tutorial: tutorial.md
+  - Choosing an algorithm: choosing.md
+  - Guide: guide.md
+  - Problems and measures: problems.md
+  - Studies and plots: studies.md
+  - Command line: cli.md
+  - The tracker: tracker.md
+  - The published algorithms: algorithms.md
+  - Reproduction: reproduction.md
+  - Performance: performance.md
+  - API reference: api.md
+  - Architecture: architecture.md
+
+validation:
+  omitted_files: warn
+  anchors: warn
+
+markdown_extensions:
+  - toc:
+      permalink: true
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [python]
+          options:
+            heading_level: 3
+            members_order: source
+            merge_init_into_class: true
+            separate_signature: true
+            show_root_heading: true
+            show_source: false
