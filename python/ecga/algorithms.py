@@ -15,13 +15,27 @@ Variation: TypeAlias = Literal["shuffle", "sample", "niching", "uniform"]
 Replacement: TypeAlias = Literal["all", "rtr", "srtr"]
 OnChange: TypeAlias = Literal["ignore", "restart", "last-model", "last-informative-model", "reevaluate", "blind"]
 ImmigrantSource: TypeAlias = Literal["random", "elite"]
+TrackerPart: TypeAlias = Literal["recall", "shift", "stroll", "frontier", "surrogate", "climber", "prober", "pyramid"]
 
 MAX_POPULATION = 2_000_000
 
 
 @dataclass(frozen=True)
 class Tracker:
-    """The default algorithm. It has nothing to set."""
+    """The default algorithm. It has nothing to tune.
+
+    Attributes:
+        without: Parts to leave out, for measuring what they add.
+    """
+
+    without: tuple[TrackerPart, ...] = ()
+
+    def __post_init__(self) -> None:
+        """Refuses unknown parts."""
+        parts = get_args(TrackerPart)
+        if not isinstance(self.without, tuple | list) or any(part not in parts for part in self.without):
+            raise ValueError(f"without must be a tuple of some of {', '.join(parts)}, not {self.without!r}")
+        object.__setattr__(self, "without", tuple(self.without))
 
 
 @dataclass(frozen=True)
@@ -132,4 +146,4 @@ def to_json(algorithm: Algorithm) -> str:
 def from_json(text: str) -> Settings:
     """Reads what `to_json` or the core wrote."""
     fields = json.loads(text)
-    return ECGA(**fields) if fields.pop("kind") == "ecga" else Tracker()
+    return ECGA(**fields) if fields.pop("kind") == "ecga" else Tracker(**fields)

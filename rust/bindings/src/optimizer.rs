@@ -39,7 +39,7 @@ pub struct Optimizer {
 impl From<Session> for Optimizer {
     fn from(session: Session) -> Self {
         let Settings { start, direction, algorithm, .. } = session.optimizer.settings();
-        let (bits, direction, slow_steps) = (start.bits, *direction, !matches!(algorithm, Algorithm::Tracker));
+        let (bits, direction, slow_steps) = (start.bits, *direction, !matches!(algorithm, Algorithm::Tracker { .. }));
         Self { session: Mutex::new(session), direction, bits, slow_steps }
     }
 }

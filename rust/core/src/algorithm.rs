@@ -7,12 +7,16 @@ use serde::{Deserialize, Serialize};
 use crate::error::Result;
 use crate::generational::{Generational, Settings};
 use crate::strategy::{Start, Strategy};
-use crate::tracker::Tracker;
+use crate::tracker::{Part, Tracker};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]
 pub enum Algorithm {
-    Tracker,
+    Tracker {
+        /// Parts to leave out, to measure what they add.
+        #[serde(default)]
+        without: Vec<Part>,
+    },
     Ecga(Settings),
 }
 
@@ -26,7 +30,7 @@ pub enum Engine {
 impl Engine {
     pub fn new(algorithm: &Algorithm, start: &Start) -> Result<Self> {
         Ok(match algorithm {
-            Algorithm::Tracker => Self::Tracker(Box::new(Tracker::new(start))),
+            Algorithm::Tracker { without } => Self::Tracker(Box::new(Tracker::new(start, without.clone()))),
             Algorithm::Ecga(settings) => {
                 Self::Generational(Box::new(Generational::new(settings.clone(), start.clone())?))
             }

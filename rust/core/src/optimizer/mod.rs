@@ -74,9 +74,8 @@ impl Optimizer {
         let purpose = match settings.algorithm {
             _ if settings.detect => Purpose::Changes,
             // The tracker repeats no point by itself, so only probes can show it noise.
-            Algorithm::Tracker => Purpose::Noise,
-            #[allow(unreachable_patterns)]
-            _ => Purpose::Neither,
+            Algorithm::Tracker { .. } => Purpose::Noise,
+            Algorithm::Ecga(_) => Purpose::Neither,
         };
         Ok(Self {
             counters: Counters::default(),

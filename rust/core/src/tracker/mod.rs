@@ -1,75 +1,323 @@
-//! The default algorithm. So far it is a (1+1) evolutionary algorithm.
+//! The default algorithm: it keeps what it has learned of the structure, distrusts values, and repairs.
+//!
+//! Several sources propose candidates. This module asks them in turn, answers from the cache what it can, and
+//! routes each outcome back to whoever asked for it.
 
+mod cache;
+mod climber;
+mod context;
+mod descent;
+mod frontier;
+mod knapsack;
+mod linkage_tree;
+mod links;
+mod prober;
+mod pyramid;
+mod recall;
+mod referee;
+mod scale;
+mod shift;
+mod shrink;
+mod sources;
+mod stroll;
+mod surrogate;
+
+use std::collections::VecDeque;
+
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
-use crate::bits::{self, Row, Rows};
+use self::cache::fingerprint;
+use self::context::Context;
+use self::links::flipped;
+pub use self::sources::Part;
+use self::sources::Sources;
+use crate::bits::{Row, Rows};
 use crate::error::{Interrupt, Result};
 use crate::outcome::Outcome;
-use crate::random::Random;
-use crate::strategy::{Groups, Knowledge, Proposals, Start, Strategy};
+use crate::strategy::{Finding, Groups, Knowledge, Proposals, Solution, Start, Strategy};
+
+/// Answers from the cache that one evaluation earns. Without a limit, a source could go round in circles for free.
+const HITS_EARNED: usize = 8;
+const LEISURELY_BATCH: usize = 4;
+
+/// Who waits for the outcome of a point.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+struct Order {
+    tickets: SmallVec<[(Part, u64); 1]>,
+    /// It is one of the points that an epoch opens with.
+    opening: bool,
+    retries: u8,
+}
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Tracker {
-    random: Random,
-    starts: Vec<Row>,
-    centre: Rows,
-    outcome: [Outcome; 1],
+    context: Context,
+    sources: Sources,
+    orders: FxHashMap<u64, Order>,
+    /// The user's starting points, or after a change the former best; the sources wait for their outcomes.
+    openings: VecDeque<Row>,
+    unopened: usize,
+    /// Failed evaluations to repeat, and how many more may be repeated.
+    retries: VecDeque<(Row, u64)>,
+    retries_allowed: f64,
+    hits_allowed: usize,
+    /// Under noise a point may be out twice, so tags count up.
+    serial: u64,
+    /// How much of a small space has been gone through in search of a new point.
+    enumerated: u64,
+    /// The best solution when a probe last found no change.
+    settled: Option<Solution>,
+    improvements: u64,
+    elite: (Rows, [Outcome; 1]),
 }
 
 impl Tracker {
-    pub fn new(start: &Start) -> Self {
-        let mut random = Random::new(start.seed);
-        let centre = Rows::random(start.bits, 1, &mut random);
-        Self { random, starts: start.points.iter().map(Row::from_slice).collect(), centre, outcome: [Outcome::FAILED] }
+    pub fn new(start: &Start, without: Vec<Part>) -> Self {
+        let context = Context::new(start);
+        let openings: VecDeque<Row> =
+            [&context.best.row[..]].into_iter().chain(start.points.iter().skip(1)).map(Row::from_slice).collect();
+        Self {
+            sources: Sources::new(start.bits, without),
+            orders: FxHashMap::default(),
+            unopened: openings.len(),
+            openings,
+            retries: VecDeque::new(),
+            retries_allowed: 4.0,
+            hits_allowed: 0,
+            serial: 0,
+            enumerated: 0,
+            settled: None,
+            improvements: 0,
+            elite: (Rows::zeros(start.bits, 1), [Outcome::FAILED]),
+            context,
+        }
+    }
+
+    /// The cached outcome of a point, or else its order, which is added to `into` if it is new.
+    fn order(&mut self, row: &[u64], into: &mut Proposals) -> std::result::Result<&mut Order, Outcome> {
+        self.serial += 1;
+        let tag = if self.context.noise.is_some() { self.serial } else { fingerprint(row) };
+        if let Some(outcome) = self.context.cache.get(tag) {
+            return Err(outcome);
+        }
+        Ok(self.orders.entry(tag).or_insert_with(|| {
+            into.push(row, tag);
+            Order::default()
+        }))
+    }
+
+    /// Does one thing that may add a proposal, and returns whether there can be more.
+    fn step(&mut self, into: &mut Proposals) -> bool {
+        if let Some((row, tag)) = self.retries.pop_front() {
+            into.push(&row, tag);
+        } else if let Some(row) = self.openings.pop_front() {
+            if self.order(&row, into).map_or(true, |order| std::mem::replace(&mut order.opening, true)) {
+                self.open();
+            }
+        } else if let Some(flips) = self.context.suggestions.pop() {
+            self.order(&flipped(&self.context.best.row, &flips), into).ok();
+        } else if self.unopened > 0 || self.hits_allowed == 0 || !self.ask_sources(into) {
+            return self.anything_new(into);
+        }
+        true
+    }
+
+    fn ask_sources(&mut self, into: &mut Proposals) -> bool {
+        let mut claims = self.sources.claims(&self.context);
+        while let Some(part) = self.sources.choose(&claims) {
+            let (before, mut asked) = (into.tags.len(), false);
+            // A source keeps its turn while its requests cost nothing, up to a point.
+            for _ in 0..HITS_EARNED.min(self.hits_allowed) {
+                let Some((row, ticket)) = self.sources.get(part).next(&mut self.context) else { break };
+                asked = true;
+                match self.order(&row, into) {
+                    Ok(order) => order.tickets.push((part, ticket)),
+                    Err(outcome) => self.sources.deliver(part, ticket, &row, outcome, &mut self.context),
+                }
+                if into.tags.len() > before {
+                    break;
+                }
+                self.hits_allowed -= 1;
+            }
+            if asked {
+                return true;
+            }
+            claims[part as usize] = 0.0;
+        }
+        false
+    }
+
+    /// Proposes a point not yet tried, as near the best as it easily can, unless there is none.
+    fn anything_new(&mut self, into: &mut Proposals) -> bool {
+        let before = into.tags.len();
+        for attempt in 0.. {
+            let row = match self.context.cache.space() {
+                Some(space) if attempt >= 8 && self.enumerated == space as u64 => return false,
+                Some(_) if attempt >= 8 => {
+                    self.enumerated += 1;
+                    Row::from_slice(&[self.enumerated - 1])
+                }
+                None if attempt >= 8 => self.context.random_row(),
+                _ => {
+                    let flips = self.context.random_bits(1 + attempt);
+                    flipped(&self.context.best.row, &flips)
+                }
+            };
+            self.order(&row, into).ok();
+            if into.tags.len() > before {
+                break;
+            }
+        }
+        true
+    }
+
+    fn open(&mut self) {
+        self.unopened -= 1;
+        if self.unopened == 0 {
+            self.sources.begin(&mut self.context);
+        }
+    }
+
+    /// Takes note of an evaluation, whoever made it.
+    fn record(&mut self, asker: Option<Part>, row: &[u64], outcome: Outcome) {
+        let (before, context) = (self.context.best.outcome, &mut self.context);
+        context.clock += 1;
+        context.scale.observe(outcome);
+        self.hits_allowed = (self.hits_allowed + HITS_EARNED).min(HITS_EARNED * (context.bits + 32));
+        if let Some(noise) = context.noise {
+            return self.sources.referee.observe(row, outcome, noise, context);
+        }
+        context.cache.insert(fingerprint(row), outcome);
+        self.sources.observe(asker, row, outcome, context);
+        if outcome > before {
+            context.promote(row, outcome);
+            self.improvements += 1;
+            asker.into_iter().for_each(|part| self.sources.reward(part));
+        }
+    }
+
+    /// Whether to try a failed point again. Retries that succeed earn more; those that fail show that the
+    /// objective fails there for good.
+    fn retry(&mut self, order: &mut Order, outcome: Outcome) -> bool {
+        if order.retries > 0 && !outcome.failed() {
+            self.retries_allowed = (self.retries_allowed + 4.0).min(256.0);
+        }
+        if !outcome.failed() || order.retries == 5 {
+            return false;
+        }
+        let allowed = self.retries_allowed >= 1.0;
+        self.retries_allowed += if allowed { -1.0 } else { 1.0 / 64.0 };
+        order.retries += 1;
+        allowed
     }
 }
 
 impl Strategy for Tracker {
     fn propose(&mut self, limit: usize, into: &mut Proposals, _: Interrupt) -> Result<()> {
-        for _ in 0..limit {
-            let row = self.starts.pop().unwrap_or_else(|| {
-                let mut row = Row::from_slice(self.centre.row(0));
-                (0..=self.random.below(3)).for_each(|_| bits::flip(&mut row, self.random.below(self.centre.bits())));
-                row
-            });
-            into.push(&row, 0);
-        }
+        let full = into.tags.len().saturating_add(limit);
+        while into.tags.len() < full && !self.exhausted() && self.step(into) {}
         Ok(())
     }
 
-    fn receive(&mut self, _: u64, row: &[u64], outcome: Outcome) {
-        if outcome >= self.outcome[0] {
-            self.centre.row_mut(0).copy_from_slice(row);
-            self.outcome = [outcome];
+    fn receive(&mut self, tag: u64, row: &[u64], outcome: Outcome) {
+        let Some(mut order) = self.orders.remove(&tag) else { return };
+        if self.retry(&mut order, outcome) {
+            self.retries.push_back((Row::from_slice(row), tag));
+            self.orders.insert(tag, order);
+            return;
+        }
+        self.record(order.tickets.first().map(|&(part, _)| part), row, outcome);
+        for (part, ticket) in order.tickets {
+            self.sources.deliver(part, ticket, row, outcome, &mut self.context);
+        }
+        if order.opening {
+            self.open();
         }
     }
 
+    fn digest(&mut self, _: Interrupt) -> Result<()> {
+        self.elite.0.row_mut(0).copy_from_slice(&self.context.best.row);
+        self.elite.1 = [self.context.best.outcome];
+        Ok(())
+    }
+
     fn changed(&mut self) {
-        self.outcome = [Outcome::FAILED];
+        self.sources.changed(self.settled.take(), &mut self.context);
+        let context = &mut self.context;
+        context.best.outcome = Outcome::FAILED;
+        context.epoch_start = context.clock;
+        context.cache.clear();
+        context.doubts.clear();
+        self.orders.clear();
+        self.retries.clear();
+        self.openings.push_front(context.best.row.clone());
+        (self.unopened, self.enumerated) = (self.openings.len(), 0);
     }
 
-    fn natural_batch(&self, _: bool) -> usize {
-        1
+    fn natural_batch(&self, vectorized: bool) -> usize {
+        if vectorized && self.unopened == 0 && self.sources.at_leisure(&self.context) { LEISURELY_BATCH } else { 1 }
     }
 
+    /// It has no generations, so this counts its improvements.
     fn generation(&self) -> u64 {
-        0
+        self.improvements
     }
 
     fn population(&self) -> (&Rows, &[Outcome]) {
-        (&self.centre, &self.outcome)
+        (&self.elite.0, &self.elite.1)
     }
 
     fn linkage(&self) -> Groups {
-        (0..self.centre.bits()).map(|bit| vec![bit]).collect()
+        let (links, surrogate) = (&self.context.links, &self.sources.surrogate);
+        let probed = links.groups().filter(|_| !surrogate.proven());
+        links::components(
+            self.context.bits,
+            surrogate.model().links().chain(probed).chain(links.known.iter().map(Vec::as_slice)),
+        )
     }
 
     fn knowledge(&self) -> Knowledge {
-        let memory = Rows::new(self.centre.bits());
-        Knowledge { generation: 0, population: self.centre.clone(), linkage: self.linkage(), memory }
+        let (mut population, mut memory) = (Rows::new(self.context.bits), Rows::new(self.context.bits));
+        population.push(&self.context.best.row);
+        self.sources.recall.solutions().for_each(|row| memory.push(row));
+        Knowledge { generation: self.improvements, population, linkage: self.linkage(), memory }
     }
 
     fn restore(&mut self, knowledge: Knowledge) {
-        self.starts = knowledge.population.iter().map(Row::from_slice).collect();
+        self.improvements = knowledge.generation;
+        knowledge.linkage.iter().for_each(|group| self.context.links.learn(group));
+        knowledge.memory.iter().for_each(|row| self.sources.recall.remember(Solution::new(row, Outcome::FAILED), None));
+        if let Some(best) = knowledge.population.iter().next() {
+            self.context.best.row = Row::from_slice(best);
+            (self.openings, self.unopened) = (VecDeque::from([Row::from_slice(best)]), 1);
+        }
+    }
+
+    fn hear(&mut self, finding: Finding) {
+        match finding {
+            Finding::Steady => self.settled = Some(self.context.best.clone()),
+            Finding::Evaluated(row, outcome) if !outcome.failed() => self.record(None, row, outcome),
+            Finding::Evaluated(..) => {}
+            Finding::Noise(noise) => {
+                if noise.is_some() != self.context.noise.is_some() {
+                    self.changed();
+                }
+                self.context.noise = noise;
+            }
+        }
+    }
+
+    fn doubt(&mut self) -> Option<Solution> {
+        self.context.doubts.pop()
+    }
+
+    fn favourite(&self) -> Option<&Solution> {
+        Some(&self.context.best).filter(|best| self.context.noise.is_some() && !best.outcome.failed())
+    }
+
+    fn exhausted(&self) -> bool {
+        self.context.cache.holds_all()
     }
 }

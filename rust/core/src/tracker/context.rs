@@ -1,0 +1,104 @@
+//! What the sources of candidates share, and what each of them must do.
+
+use serde::{Deserialize, Serialize};
+
+use super::cache::Cache;
+use super::links::{self, Bits, Links};
+use super::scale::Scale;
+use crate::bits::{self, Row};
+use crate::outcome::Outcome;
+use crate::random::Random;
+use crate::strategy::{Solution, Start};
+
+/// A point to evaluate, and a ticket by which its source knows what it was for.
+pub type Request = (Row, u64);
+
+/// A source of candidates: a set of small jobs, each of which proposes a point and takes its outcome.
+pub trait Source {
+    /// Nothing if it is idle or waiting.
+    fn next(&mut self, context: &mut Context) -> Option<Request>;
+
+    /// Each request is answered once, in any order, unless `changed` comes first.
+    fn take(&mut self, ticket: u64, row: &[u64], outcome: Outcome, context: &mut Context);
+
+    /// Values are void; structure may still hold. `context.best` is still that of the epoch that ended.
+    fn changed(&mut self, context: &mut Context);
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Context {
+    pub bits: usize,
+    pub random: Random,
+    /// Outcomes received, and how many there had been at the last change.
+    pub clock: u64,
+    pub epoch_start: u64,
+    /// The best of this epoch; under noise, the best by estimate.
+    pub best: Solution,
+    /// The standard deviation of the noise, if there is any.
+    pub noise: Option<f64>,
+    pub cache: Cache,
+    pub scale: Scale,
+    pub links: Links,
+    /// Earlier evaluations for the optimiser to repeat.
+    pub doubts: Vec<Solution>,
+    /// Moves to try on the best solution at once.
+    pub suggestions: Vec<Bits>,
+}
+
+impl Context {
+    pub fn new(start: &Start) -> Self {
+        let mut context = Self {
+            bits: start.bits,
+            random: Random::new(start.seed),
+            clock: 0,
+            epoch_start: 0,
+            best: Solution::new(&[], Outcome::FAILED),
+            noise: None,
+            cache: Cache::new(start.bits),
+            scale: Scale::default(),
+            links: Links::new(start.bits, &start.groups),
+            doubts: Vec::new(),
+            suggestions: Vec::new(),
+        };
+        context.best.row = start.points.iter().next().map_or_else(|| context.random_row(), Row::from_slice);
+        context
+    }
+
+    pub fn promote(&mut self, row: &[u64], outcome: Outcome) {
+        self.links.reward(links::difference(&self.best.row, row));
+        self.best = Solution::new(row, outcome);
+    }
+
+    pub fn random_row(&mut self) -> Row {
+        let mut row = bits::zeros(self.bits);
+        bits::randomize(&mut row, self.bits, &mut self.random);
+        row
+    }
+
+    pub fn random_bit(&mut self) -> usize {
+        self.random.below(self.bits)
+    }
+
+    /// `count` distinct positions, or all there are, in random order.
+    pub fn random_bits(&mut self, count: usize) -> Bits {
+        if count > 16 || 2 * count > self.bits {
+            let mut all: Bits = (0..self.bits).collect();
+            self.random.shuffle(&mut all);
+            all.truncate(count);
+            return all;
+        }
+        let mut chosen = Bits::new();
+        while chosen.len() < count {
+            let bit = self.random_bit();
+            if !chosen.contains(&bit) {
+                chosen.push(bit);
+            }
+        }
+        chosen
+    }
+
+    /// A size from `least` up, with a heavy tail: beyond `s` with probability about `least / s`.
+    pub fn heavy_tailed(&mut self, least: usize) -> usize {
+        ((least as f64 / (1.0 - self.random.unit())) as usize).min(self.bits.div_ceil(2).max(least))
+    }
+}

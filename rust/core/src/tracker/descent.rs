@@ -1,0 +1,91 @@
+//! First-improvement local search over a list of moves, any number of which may be out at once.
+
+use std::cmp::Ordering;
+use std::collections::VecDeque;
+
+use serde::{Deserialize, Serialize};
+
+use super::context::Request;
+use super::links::{Bits, flipped};
+use crate::outcome::Outcome;
+use crate::strategy::Solution;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Descent {
+    pub centre: Solution,
+    moves: Vec<Bits>,
+    cursor: usize,
+    /// Moves to make before the round since the last improvement is complete.
+    left: usize,
+    /// Moves that go out of turn.
+    first: VecDeque<Bits>,
+    /// Moves that are out, each with its ticket and the outcome of the centre that it was made from.
+    out: Vec<(u64, Bits, Outcome)>,
+}
+
+/// A move that has come back.
+pub struct Step {
+    pub flips: Bits,
+    pub from: Outcome,
+    pub improved: bool,
+}
+
+impl Descent {
+    pub fn new(centre: Solution, moves: Vec<Bits>) -> Self {
+        Self { centre, left: moves.len(), moves, cursor: 0, first: VecDeque::new(), out: Vec::new() }
+    }
+
+    /// Whether a whole round of moves has brought no improvement.
+    pub fn settled(&self) -> bool {
+        self.left == 0 && self.first.is_empty() && self.out.is_empty()
+    }
+
+    pub fn another_round(&mut self) {
+        self.left = self.moves.len();
+    }
+
+    pub fn try_first(&mut self, flips: Bits) {
+        if !self.first.contains(&flips) {
+            self.first.push_back(flips);
+        }
+    }
+
+    pub fn next(&mut self, ticket: u64) -> Option<Request> {
+        let flips = self.first.pop_front().or_else(|| {
+            self.left = self.left.checked_sub(1)?;
+            self.cursor = self.cursor % self.moves.len() + 1;
+            Some(self.moves[self.cursor - 1].clone())
+        })?;
+        Some(self.make(flips, ticket))
+    }
+
+    pub fn make(&mut self, flips: Bits, ticket: u64) -> Request {
+        let row = flipped(&self.centre.row, &flips);
+        self.out.push((ticket, flips, self.centre.outcome));
+        (row, ticket)
+    }
+
+    /// Closes a move without following it.
+    pub fn close(&mut self, ticket: u64) -> Option<Step> {
+        let (_, flips, from) = self.out.swap_remove(self.out.iter().position(|out| out.0 == ticket)?);
+        Some(Step { flips, from, improved: false })
+    }
+
+    /// Follows a move unless it is worse, so that plateaus are crossed.
+    pub fn take(&mut self, ticket: u64, row: &[u64], outcome: Outcome) -> Option<Step> {
+        let mut step = self.close(ticket)?;
+        let order = outcome.cmp(&self.centre.outcome);
+        let overtaken = step.from < self.centre.outcome;
+        if overtaken && outcome > step.from {
+            // It improved on an earlier centre, and may well add to the moves made since.
+            self.try_first(step.flips.clone());
+        } else if order != Ordering::Less && !overtaken {
+            self.centre = Solution::new(row, outcome);
+            step.improved = order == Ordering::Greater;
+        }
+        if step.improved {
+            self.another_round();
+        }
+        Some(step)
+    }
+}

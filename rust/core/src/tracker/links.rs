@@ -1,0 +1,100 @@
+//! Linkage that needs no model of the values: groups of bits, and moves that have paid.
+
+use std::collections::VecDeque;
+
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+
+use crate::bits::{self, Row};
+use crate::strategy::Groups;
+
+/// Bit positions, ascending unless said otherwise.
+pub type Bits = SmallVec<[usize; 5]>;
+
+/// The most bits in a learned group or term.
+pub const LARGEST_GROUP: usize = 12;
+
+pub fn flipped(row: &[u64], positions: &[usize]) -> Row {
+    let mut row = Row::from_slice(row);
+    positions.iter().for_each(|&bit| bits::flip(&mut row, bit));
+    row
+}
+
+pub fn difference(a: &[u64], b: &[u64]) -> Bits {
+    bits::ones(&bits::xor(a, b)).collect()
+}
+
+/// The partition of `0..bits` in which each of the sets lies within one group.
+pub fn components<'a>(bits: usize, sets: impl IntoIterator<Item = &'a [usize]>) -> Groups {
+    let mut parent: Vec<usize> = (0..bits).collect();
+    let root = |parent: &mut [usize], mut bit: usize| {
+        while parent[bit] != bit {
+            (bit, parent[bit]) = (parent[bit], parent[parent[bit]]);
+        }
+        bit
+    };
+    for pair in sets.into_iter().flat_map(|set| set.windows(2)) {
+        let (a, b) = (root(&mut parent, pair[0]), root(&mut parent, pair[1]));
+        parent[a.max(b)] = a.min(b);
+    }
+    let mut groups = vec![Vec::new(); bits];
+    (0..bits).for_each(|bit| groups[root(&mut parent, bit)].push(bit));
+    groups.retain(|group| !group.is_empty());
+    groups
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Links {
+    /// Groups that the user declared.
+    pub known: Groups,
+    /// For each bit, the latest group found to hold it, or nothing.
+    learned: Vec<Bits>,
+    /// Most recent first.
+    paid: VecDeque<Bits>,
+}
+
+impl Links {
+    pub fn new(bits: usize, known: &Groups) -> Self {
+        let known = known.iter().filter(|group| group.len() > 1).cloned().collect();
+        let mut links = Self { known, learned: vec![Bits::new(); bits], paid: VecDeque::new() };
+        links.known.clone().iter().for_each(|group| links.learn(group));
+        links
+    }
+
+    pub fn group_of(&self, bit: usize) -> &[usize] {
+        &self.learned[bit]
+    }
+
+    pub fn learn(&mut self, group: &[usize]) {
+        if (2..=LARGEST_GROUP).contains(&group.len()) {
+            group.iter().for_each(|&bit| self.learned[bit] = Bits::from_slice(group));
+        }
+    }
+
+    pub fn forget(&mut self, bit: usize) {
+        self.learned[bit].clear();
+    }
+
+    /// The learned groups, each once.
+    pub fn groups(&self) -> impl Iterator<Item = &[usize]> {
+        let first_holder = |group: &Bits| group.iter().copied().find(|&bit| self.learned[bit] == *group);
+        self.learned
+            .iter()
+            .enumerate()
+            .filter(move |(bit, group)| first_holder(group) == Some(*bit))
+            .map(|(_, g)| &g[..])
+    }
+
+    pub fn reward(&mut self, flips: Bits) {
+        if (2..=LARGEST_GROUP).contains(&flips.len()) {
+            self.paid.retain(|other| *other != flips);
+            self.paid.push_front(flips);
+            self.paid.truncate((self.learned.len() / 4).clamp(4, 256));
+        }
+    }
+
+    /// Moves of several bits that are worth a try: those that paid, then whole groups.
+    pub fn shortcuts(&self) -> impl Iterator<Item = &[usize]> {
+        self.paid.iter().map(|flips| &flips[..]).chain(self.groups())
+    }
+}

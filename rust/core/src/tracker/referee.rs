@@ -1,0 +1,116 @@
+//! Under noise, decides which point is best: a draw that beats the favourite's mean is only a challenge.
+
+use std::collections::VecDeque;
+
+use serde::{Deserialize, Serialize};
+
+use super::context::{Context, Request, Source};
+use super::links::{Bits, difference, flipped};
+use crate::estimate::Estimate;
+use crate::outcome::Outcome;
+
+const MEMORY: f64 = 32.0;
+const MOST_CHALLENGES: usize = 16;
+/// Evaluations between routine samples of the favourite.
+const INTERVAL: u64 = 12;
+/// Leads, in standard errors, that win on the first draw and on fresh samples.
+const OUTRIGHT: f64 = 4.0;
+const WINNING: f64 = 2.0;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct Challenge {
+    /// Relative to the favourite, so that several winners add up.
+    flips: Bits,
+    /// Of fresh samples only: the draw that made the challenge was chosen for being high.
+    level: Estimate,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Referee {
+    /// Of the favourite.
+    level: Estimate,
+    sampled_at: u64,
+    challenges: VecDeque<Challenge>,
+    turn: usize,
+}
+
+impl Referee {
+    pub fn busy(&self, context: &Context) -> bool {
+        !self.challenges.is_empty() || self.favourite_due(context)
+    }
+
+    fn favourite_due(&self, context: &Context) -> bool {
+        let wanted = self.challenges.front().map_or(0.0, |challenge| challenge.level.count);
+        context.clock >= self.sampled_at + if self.level.count <= wanted.max(1.0) { 2 } else { INTERVAL }
+    }
+
+    /// Looks at every evaluation, whichever source asked for it.
+    pub fn observe(&mut self, row: &[u64], outcome: Outcome, noise: f64, context: &mut Context) {
+        let favourite = context.best.outcome;
+        if outcome.failed() {
+            return;
+        }
+        if context.best.row[..] == *row {
+            let draw = Estimate::of(outcome.value);
+            if (draw.mean - self.level.mean).abs() > 3.0 * noise * draw.error_against(self.level) {
+                self.level = Estimate::default();
+            }
+            self.level.add(outcome.value, MEMORY);
+            context.best.outcome = Outcome::new(self.level.mean, outcome.violation);
+            return;
+        }
+        let position = self.challenges.iter().position(|other| flipped(&context.best.row, &other.flips)[..] == *row);
+        if position.is_none() && outcome <= favourite {
+            return;
+        }
+        let mut level = position.map_or_else(Estimate::default, |position| self.challenges[position].level);
+        level.add(outcome.value, MEMORY);
+        let lead = if outcome.violation == favourite.violation && favourite.value.is_finite() && self.level.count > 0.0
+        {
+            (level.mean - self.level.mean) / (noise * level.error_against(self.level))
+        } else if outcome > favourite {
+            f64::INFINITY
+        } else {
+            f64::NEG_INFINITY
+        };
+        let won = lead > if position.is_some() { WINNING } else { OUTRIGHT } || level.count >= MEMORY && lead > 0.0;
+        match position {
+            Some(position) if won || lead.is_nan() || lead <= -0.5 || level.count >= MEMORY => {
+                self.challenges.remove(position);
+            }
+            Some(position) => self.challenges[position].level = level,
+            None if !won && self.challenges.len() < MOST_CHALLENGES => {
+                let flips = difference(&context.best.row, row);
+                self.challenges.push_back(Challenge { flips, level: Estimate::default() });
+            }
+            None => {}
+        }
+        if won {
+            context.promote(row, Outcome::new(level.mean, outcome.violation));
+            self.level = level;
+            self.challenges.iter_mut().for_each(|challenge| challenge.level = Estimate::default());
+        }
+    }
+}
+
+impl Source for Referee {
+    fn next(&mut self, context: &mut Context) -> Option<Request> {
+        if self.favourite_due(context) {
+            self.sampled_at = context.clock;
+            return Some((context.best.row.clone(), 0));
+        }
+        self.turn += 1;
+        let challenge = &self.challenges[self.turn.checked_rem(self.challenges.len())?];
+        Some((flipped(&context.best.row, &challenge.flips), 0))
+    }
+
+    fn take(&mut self, _: u64, row: &[u64], outcome: Outcome, context: &mut Context) {
+        if outcome.failed() {
+            self.challenges.retain(|challenge| flipped(&context.best.row, &challenge.flips)[..] != *row);
+        }
+    }
+
+    fn changed(&mut self, _: &mut Context) {
+        *self = Self::default();
+    }
+}

@@ -1,0 +1,131 @@
+//! Searches the model instead of the objective, for moves that should improve the best solution.
+
+use serde::{Deserialize, Serialize};
+
+use super::elimination::{LARGEST_REGION, Region};
+use super::polynomial::Polynomial;
+use crate::bits::{self, Row};
+use crate::tracker::context::Context;
+use crate::tracker::links::{Bits, difference};
+
+/// Work, in rough nanoseconds, that each evaluation earns for the search, and the most that can be saved up.
+const WAGE: i64 = 8_000;
+const MOST_SAVED: i64 = 20_000_000;
+const WIDTH: usize = 8;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Search {
+    /// Bits near which a weight has changed since they were last searched.
+    focus: Vec<usize>,
+    /// The best solution when it was last looked at.
+    seen: Row,
+    credit: i64,
+    paid_until: u64,
+    /// Some region was too large to solve exactly, so annealing may find more.
+    open: bool,
+    /// Annealing runs since the model or the best solution last changed.
+    fruitless: usize,
+    annealing: Option<Annealing>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct Annealing {
+    row: Row,
+    heat: f64,
+    steps: usize,
+    done: usize,
+}
+
+impl Search {
+    pub fn attend(&mut self, bit: usize) {
+        self.focus.push(bit);
+        self.fruitless = 0;
+    }
+
+    fn earn(&mut self, context: &Context) -> bool {
+        let evaluations = (context.clock - std::mem::replace(&mut self.paid_until, context.clock)).min(1 << 20) as i64;
+        self.credit = (self.credit + evaluations * WAGE / (1 + self.fruitless as i64 / 64)).min(MOST_SAVED);
+        self.credit > 0
+    }
+
+    /// Solves the regions where weights, or the best solution, have changed.
+    pub fn near_changes(&mut self, model: &Polynomial, context: &mut Context) -> Vec<Bits> {
+        if self.seen != context.best.row {
+            self.focus.extend(difference(&self.seen, &context.best.row));
+            self.seen.clone_from(&context.best.row);
+        }
+        if self.focus.is_empty() || !self.earn(context) {
+            return Vec::new();
+        }
+        let best = bits::xor(&context.best.row, model.anchor());
+        let (mut flips, inertia) = (best.clone(), context.scale.tolerance(0));
+        while self.credit > 0
+            && let Some(seed) = self.focus.pop()
+        {
+            let mut region = Region::around(seed, LARGEST_REGION, model);
+            let stay = |flipped| if flipped { inertia } else { -inertia };
+            self.credit -= region.maximize(&mut flips, model, WIDTH, stay) as i64;
+            self.open |= !region.closed;
+            let core = if region.closed { region.bits.len() } else { region.bits.len() / 2 };
+            self.focus.retain(|bit| !region.bits[..core].contains(bit));
+        }
+        gains(&best, &flips, model, context)
+    }
+
+    /// Anneals by solving random regions under shrinking random biases, for as long as the credit lasts.
+    pub fn anywhere(&mut self, model: &Polynomial, context: &mut Context) -> Vec<Bits> {
+        while self.open && self.earn(context) {
+            let fruitless = self.fruitless;
+            let run = self.annealing.get_or_insert_with(|| {
+                let typical = model.terms()[..context.bits].iter().map(|term| term.weight.abs()).sum::<f64>()
+                    / context.bits as f64;
+                // Lengths follow the ruler sequence, so that every doubling gets the same effort.
+                let steps = (4 + context.bits / 16) << (fruitless + 1).trailing_zeros().min(8);
+                Annealing { row: context.best.row.clone(), heat: typical * context.random.unit(), steps, done: 0 }
+            });
+            let heat = run.heat * (0.7 - run.done as f64 / run.steps as f64).max(0.0) + context.scale.tolerance(0);
+            let (mut flips, seed) = (bits::xor(&run.row, model.anchor()), context.random_bit());
+            let bias = |_| heat * (2.0 * context.random.unit() - 1.0);
+            self.credit -=
+                Region::around(seed, LARGEST_REGION / 2, model).maximize(&mut flips, model, WIDTH - 2, bias) as i64;
+            (run.row, run.done) = (bits::xor(&flips, model.anchor()), run.done + 1);
+            if run.done == run.steps {
+                (self.annealing, self.fruitless) = (None, self.fruitless + 1);
+                let moves = gains(&bits::xor(&context.best.row, model.anchor()), &flips, model, context);
+                if !moves.is_empty() {
+                    self.fruitless /= 2;
+                    return moves;
+                }
+            }
+        }
+        Vec::new()
+    }
+}
+
+/// Splits the way from one point to another into independent moves, and keeps those that gain.
+fn gains(from: &[u64], to: &[u64], model: &Polynomial, context: &Context) -> Vec<Bits> {
+    let (mut here, mut unvisited, mut moves) = (Row::from_slice(from), bits::xor(from, to), Vec::new());
+    for seed in bits::ones(&unvisited.clone()) {
+        let (mut part, mut visited) = (Bits::new(), 0);
+        let mut reach = |bit: usize, part: &mut Bits| {
+            if bits::get(&unvisited, bit) {
+                bits::flip(&mut unvisited, bit);
+                part.push(bit);
+            }
+        };
+        reach(seed, &mut part);
+        while let Some(&bit) = part.get(visited) {
+            model.interactions(bit).flat_map(|term| &term.bits).for_each(|&other| reach(other, &mut part));
+            visited += 1;
+        }
+        let mut gain = 0.0;
+        for &bit in &part {
+            gain += model.effect(&here, bit);
+            bits::flip(&mut here, bit);
+        }
+        if gain > context.scale.tolerance(part.len()) {
+            moves.push(part);
+        }
+    }
+    moves
+}
