@@ -9,8 +9,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import ecga
 import numpy as np
+
+import ecga
 from ecga import problems, schedules
 from ecga.problems import Problem
 

@@ -2,10 +2,11 @@ import itertools
 
 import numpy as np
 import pytest
-from ecga import ECGA, measures, problems, schedules, simulate
-from ecga.schedules import Clock
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
+from ecga import ECGA, measures, problems, schedules, simulate
+from ecga.schedules import Clock
 
 PERIOD, EPOCHS = 250, 8
 SMALL = ECGA(population_size=40, tournament_size=2, on_change="restart")

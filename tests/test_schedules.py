@@ -3,6 +3,7 @@ import pickle
 
 import numpy as np
 import pytest
+
 from ecga import problems, schedules
 from ecga.schedules import Clock
 

@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+
 from ecga import problems, schedules, simulate
 from ecga.algorithms import ECGA, PRESETS
 from ecga.schedules import Clock

@@ -2,9 +2,10 @@ import itertools
 
 import numpy as np
 import pytest
-from ecga import problems
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
+from ecga import problems
 
 ROWS = np.array(list(itertools.product([False, True], repeat=8)))
 MATRIX = np.random.default_rng(0).normal(size=(8, 8)).round(1)

@@ -2,9 +2,10 @@ import itertools
 
 import numpy as np
 import pytest
-from ecga import problems
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
+from ecga import problems
 
 
 def every_row(n_bits):

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from ecga import problems
-from ecga.problems import files, read_knapsack, read_maxcut, read_maxsat
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
+from ecga import problems
+from ecga.problems import files, read_knapsack, read_maxcut, read_maxsat
 
 DATA = Path(__file__).with_name("data")
 READERS = {".cnf": read_maxsat, ".wcnf": read_maxsat, ".rudy": read_maxcut, ".kp": read_knapsack}

@@ -1,8 +1,9 @@
 import pickle
 
-import ecga
 import numpy as np
 import pytest
+
+import ecga
 from ecga import problems
 
 GENERATOR = np.random.default_rng(0)
