@@ -103,8 +103,8 @@ def _times(traces: list[Trace], x: Time) -> Counts:
     if x == "generations":
         return np.arange(min(len(trace.best) for trace in traces))
     last, changes = min(int(trace.nfev[-1]) for trace in traces), np.array(_common_changes(traces, x), dtype=int)
-    times = np.concatenate([np.linspace(1, last, _SAMPLES).astype(int), changes, changes + 1])
-    return np.unique(times[times <= last])
+    times = np.concatenate([np.linspace(0, last, _SAMPLES + 1)[1:].round().astype(int), changes, changes + 1])
+    return np.unique(times[(times >= 1) & (times <= last)])
 
 
 def _series(trace: Trace, y: str, x: Time, times: Counts) -> Floats:

@@ -11,7 +11,7 @@ from ecga.reproduction.experiments import Scale
 def reproduce(
     out: Path, runs: int = 30, *, workers: int | Executor | None = None, scale: Scale | None = None
 ) -> list[Claim]:
-    """Writes `data/`, `figures/`, `report.html` and `claims.md` into `out`, and returns the publications' claims.
+    """Writes `data/`, `figures/`, `report.html` and `reproduction.md` into `out`, and returns the publications' claims.
 
     Args:
         out: The folder. Runs that it already holds are not repeated.

@@ -67,8 +67,8 @@ class Section(NamedTuple):
 
     title: str
     text: str
-    claims: Sequence[Claim] = ()
-    figures: Sequence[str] = ()
+    claims: Sequence[Claim]
+    figures: Sequence[str]
     tables: Sequence[Table] = ()
 
 

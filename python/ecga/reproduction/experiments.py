@@ -74,7 +74,9 @@ class Cell(NamedTuple):
         return (problems.modified_trap if self.family == MODIFIED else problems.switching_trap)(self.size, self.cycle)
 
 
-def cells(*families: str, cycles: Iterable[int] = CYCLES, sizes: Mapping[str, tuple[int, ...]] = SIZES_2004) -> list[Cell]:
+def cells(
+    *families: str, cycles: Iterable[int] = CYCLES, sizes: Mapping[str, tuple[int, ...]] = SIZES_2004
+) -> list[Cell]:
     """The problems of some families, the largest last."""
     return [Cell(family, size, cycle) for family in families for cycle in cycles for size in sizes[family]]
 

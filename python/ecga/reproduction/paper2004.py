@@ -101,8 +101,8 @@ def _difficulty(data: Data) -> list[Claim]:
             [slowest(cycle) for cycle in CYCLES],
         ),
         Claim(
-            "A change costs more evaluations than the m * 2^k that known linkage would need.",
-            "The median evaluations to regain the optimum, at cycle 10, exceed m * 2^k.",
+            "A change costs more evaluations than the m · 2^k that known linkage would need.",
+            "The median evaluations to regain the optimum, at cycle 10, exceed m · 2^k.",
             [_above_bound(data, cell, name) for cell in cells(*TRAPS, cycles=[10]) for name in DCGA],
         ),
     ]
@@ -112,7 +112,7 @@ def _above_bound(data: Data, cell: Cell, algorithm: str) -> Check:
     spent = np.median([evaluations_to_recover(trace) for trace in data.traces(cell, algorithm)])
     bound = cell.size * 2 ** (3 + TRAPS.index(cell.family))
     outcome = f"needs {figure(spent)}" if np.isfinite(spent) else "mostly does not regain it"
-    return Check(str(cell), f"{algorithm} {outcome}; m * 2^k is {bound}", bool(spent > bound))
+    return Check(str(cell), f"{algorithm} {outcome}; m · 2^k is {bound}", bool(spent > bound))
 
 
 def _last_model(data: Data) -> list[Claim]:

@@ -5,7 +5,7 @@ import numpy as np
 from ecga.measures import offline_error
 from ecga.problems.arrays import Floats
 from ecga.reproduction import experiments
-from ecga.reproduction.evidence import Check, Claim, Data, Section, Table, final_error
+from ecga.reproduction.evidence import Check, Claim, Data, Section, Table, final_error, lower
 from ecga.reproduction.experiments import (
     CYCLES,
     DCGA,
@@ -91,6 +91,25 @@ def _recurring_environments(data: Data) -> Section:
     def error(environments: int, algorithm: str) -> str:
         return written(mean_interval(after_first_round(data, environments, algorithm, ladder[-1], final=False)))
 
+    def beats(environments: int, winner: str, loser: str, *, final: bool) -> Check:
+        errors = {a: after_first_round(data, environments, a, ladder[-1], final=final) for a in (winner, loser)}
+        return lower(recurring(environments), errors)
+
+    claims = [
+        *(
+            Claim(
+                f"{name} stays ahead of a restart as the environments multiply.",
+                "With the largest population, its mean error is lower.",
+                [beats(count, name, RESTART, final=False) for count in ENVIRONMENTS],
+            )
+            for name in RTR
+        ),
+        Claim(
+            "Substructural RTR recovers better than gene-wise RTR.",
+            "With the largest population, its error before a change is lower.",
+            [beats(count, RTR[1], RTR[0], final=True) for count in ENVIRONMENTS],
+        ),
+    ]
     tables = [
         Table(caption, [["Environments", *names], *([str(n), *(cell(n, a) for a in names)] for n in ENVIRONMENTS)])
         for caption, cell in [
@@ -104,7 +123,7 @@ def _recurring_environments(data: Data) -> Section:
         "generations each and for at least two rounds; the first round is not counted. A restart remembers nothing, "
         f"so it is run with {ENVIRONMENTS[0]} environments only."
     )
-    return Section("From 2 to 32 recurring environments", text, (), ["recurring environments"], tables)
+    return Section("From 2 to 32 recurring environments", text, claims, ["recurring environments"], tables)
 
 
 def _tracker(data: Data) -> Section:

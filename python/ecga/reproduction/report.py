@@ -1,4 +1,4 @@
-"""Writes the report as one HTML file, and its claims and tables as Markdown."""
+"""Writes the report as one HTML file, and as a page of the manual."""
 
 import base64
 from collections import Counter
@@ -13,7 +13,7 @@ from ecga.reproduction.figures import file_name
 
 
 def write(out: Path, data: Data, published: Sequence[Section], questions: Sequence[Section]) -> None:
-    """Writes `report.html`, which embeds the files in `figures/`, and `claims.md`."""
+    """Writes `report.html`, which embeds the files in `figures/`, and `reproduction.md`."""
     templates = Environment(
         loader=PackageLoader("ecga.reproduction", "."),
         autoescape=select_autoescape(["html.jinja"]),
@@ -30,7 +30,8 @@ def write(out: Path, data: Data, published: Sequence[Section], questions: Sequen
         "questions": questions,
         "verdicts": Counter(claim.verdict for section in published for claim in section.claims),
         "answers": {"reproduced": "holds", "not reproduced": "does not hold"},
+        "file_name": file_name,
         "image": lambda name: base64.b64encode((out / "figures" / file_name(name)).read_bytes()).decode(),
     }
-    for name in ("report.html", "claims.md"):
+    for name in ("report.html", "reproduction.md"):
         (out / name).write_text(templates.get_template(f"{name}.jinja").render(context), encoding="utf-8")
