@@ -27,7 +27,10 @@ def number(name: str, value: Any, low: float = -math.inf, *, finite: bool = Fals
     """Returns `value` as a `float` of at least `low`, and never NaN."""
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise TypeError(f"{name} must be a number, not {value!r}")
-    real = float(value)
+    try:
+        real = float(value)
+    except OverflowError:
+        real = math.inf if value > 0 else -math.inf
     if not real >= low or (finite and math.isinf(real)):
         bound = f" of at least {low}" if low > -math.inf else ""
         raise ValueError(f"{name} must be a {'finite ' * finite}number{bound}, not {value}")

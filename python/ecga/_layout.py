@@ -3,6 +3,7 @@
 import itertools
 import numbers
 from collections.abc import Iterable, Mapping
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -93,7 +94,7 @@ class Layout:
             case Real(low, high, bits):
                 if not low <= (real := _checks.number(label, value)) <= high:
                     raise ValueError(f"{label} must be from {low} to {high}, not {value}")
-                level = round((real / 2 - low / 2) / (high / 2 - low / 2) * (2**bits - 1))
+                level = round((Fraction(real) - Fraction(low)) / (Fraction(high) - Fraction(low)) * (2**bits - 1))
             case Categorical(choices):
                 level = _position(label, value, choices)
         return self.codec.encode(index, level)

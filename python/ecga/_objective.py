@@ -13,6 +13,8 @@ from ecga._layout import Layout
 
 Function: TypeAlias = Callable[[Any], Any]
 
+_IOH = "ioh.iohcpp.problem"
+
 
 @dataclass(frozen=True)
 class Objective:
@@ -31,7 +33,7 @@ def _is(value: object, module: str, name: str) -> bool:
 
 
 def _is_ioh(value: object) -> bool:
-    return any(_is(value, "ioh.iohcpp.problem", f"{kind}SingleObjective") for kind in ("Integer", "Real"))
+    return any(_is(value, _IOH, f"{kind}SingleObjective") for kind in ("Integer", "Real"))
 
 
 def declared(fun: Any) -> tuple[int, str] | None:
@@ -55,8 +57,10 @@ def adapt(fun: Any, constraints: Function | None, batch: bool, layout: Layout, d
         return Objective(fun, constraints, batch)
     if known[1] != direction:
         raise ValueError(f"direction must be {known[1]!r} for this problem, not {direction!r}")
-    if _is_ioh(fun) and not layout.plain and len(layout.variables) == known[0]:
+    if _is_ioh(fun) and layout.names is not None and len(layout.variables) == known[0]:
         return Objective(partial(_by_position, fun, batch), constraints, batch, local=True)
+    if _is(fun, _IOH, "RealSingleObjective"):
+        raise ValueError(f"space must be a dict of {known[0]} Real variables for this problem")
     if not layout.plain or layout.bits != known[0]:
         raise ValueError(f"space must be this problem's {known[0]} bits, not {layout.space!r:.80}")
     if _is_ioh(fun):
