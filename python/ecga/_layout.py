@@ -1,17 +1,20 @@
 """Where each variable of a space lies in a row of bits."""
 
+from __future__ import annotations
+
 import itertools
 import numbers
 from collections.abc import Iterable, Mapping
-from fractions import Fraction
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ecga import _checks
 from ecga._core import MAX_BITS, Codec
 from ecga.spaces import Binary, Categorical, Integer, Real, Space, Variable
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 
 class Candidates(list[Any]):
@@ -94,7 +97,8 @@ class Layout:
             case Real(low, high, bits):
                 if not low <= (real := _checks.number(label, value)) <= high:
                     raise ValueError(f"{label} must be from {low} to {high}, not {value}")
-                level = round((Fraction(real) - Fraction(low)) / (Fraction(high) - Fraction(low)) * (2**bits - 1))
+                unit = max(abs(low), abs(high))  # or the width could overflow
+                level = round((real / unit - low / unit) / (high / unit - low / unit) * (2**bits - 1))
             case Categorical(choices):
                 level = _position(label, value, choices)
         return self.codec.encode(index, level)

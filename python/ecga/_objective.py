@@ -1,7 +1,6 @@
 """The kinds of objective: a Python function, a built-in problem, or a problem of the `ioh` package."""
 
 import sys
-import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -69,25 +68,8 @@ def adapt(fun: Any, constraints: Function | None, batch: bool, layout: Layout, d
         return Objective(fun, constraints, batch, fun.native if constraints is None else None)
     if constraints is not None:
         raise ValueError("constraints must be None, since this problem brings its own")
-    once = _Once(fun, batch)
-    return Objective(once.values, once.violations, batch, fun.native)
+    return Objective(fun, fun.violation, batch, fun.native)
 
 
 def _by_position(fun: Function, batch: bool, x: Any) -> Any:
     return fun([list(point.values()) for point in x] if batch else list(x.values()))
-
-
-class _Once:
-    """Gives a problem's values and then its violations from one evaluation."""
-
-    def __init__(self, problem: Any, batch: bool) -> None:
-        self.problem, self.batch = problem, batch
-        self.pending: dict[int, Any] = {}  # by thread
-
-    def values(self, x: Any) -> Any:
-        returned = self.problem.evaluate(x if self.batch else x[None])
-        values, self.pending[threading.get_ident()] = returned if self.batch else (each[0] for each in returned)
-        return values
-
-    def violations(self, _: Any) -> Any:
-        return self.pending.pop(threading.get_ident())

@@ -32,14 +32,14 @@ def sample(variable, count=4000):
 
 @every_algorithm
 def test_the_objective_and_the_result_get_values_of_the_declared_types(algorithm):
-    algorithm, seen = small(algorithm, 150), []
+    seen = []
     result = ecga.maximize(lambda x: seen.append(x) or score(x), SPACE, algorithm=algorithm, max_evals=1500, rng=0)
     for x in [*seen, result.x]:
         assert [type(x[name]) for name in ("depth", "rate", "on", "use")] == [int, float, bool, np.ndarray]
         assert -3 <= x["depth"] <= 9
         assert 0.1 <= x["rate"] <= 0.7
         assert any(x["model"] is model for model in MODELS)
-    assert result.fun == score(result.x) > 5.5
+    assert result.fun == score(result.x) == max(map(score, seen))
 
 
 @given(st.integers(-(2**63), 2**63 - 1), st.integers(-(2**63), 2**63 - 1), st.data())
@@ -66,6 +66,10 @@ def test_random_integers_are_centred_and_none_is_over_twice_as_likely():
     assert sorted(counts) == list(range(10, 20))
     assert max(counts.values()) < 2.5 * min(counts.values())
     assert np.mean(sample(Integer(0, 600))) == pytest.approx(300, abs=10)
+
+
+def test_the_tracker_finds_the_best_of_a_mixed_space():
+    assert ecga.maximize(score, SPACE, max_evals=500, rng=0).fun == score(BEST | {"use": np.array(BEST["use"])})
 
 
 def test_the_tracker_finds_exact_values_in_wide_ranges():
