@@ -37,9 +37,8 @@ class Model:
             An array of shape `(n, bits)`.
         """
         count = _checks.integer("n", n, 0, _core.MAX_ROWS)
-        seed = int(np.random.default_rng(rng).integers(2**64, dtype=np.uint64))
         weights = [table.ravel(order="F").tolist() for table in self.probabilities]
-        return _core.sample_model(self.groups, weights, count, seed)
+        return _core.sample_model(self.groups, weights, count, _checks.seed(rng))
 
 
 def learn_model(rows: ArrayLike) -> Model:

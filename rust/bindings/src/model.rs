@@ -22,7 +22,7 @@ fn learn_model(py: Python<'_>, rows: PyReadonlyArray2<'_, bool>) -> PyResult<(Gr
 #[pyfunction]
 fn mdl(py: Python<'_>, rows: PyReadonlyArray2<'_, bool>, groups: Groups) -> PyResult<f64> {
     let rows = pack(&rows)?;
-    py.detach(|| model::description_length(&rows, &groups)).map_err(raise)
+    interruptible(py, |interrupt| model::description_length(&rows, &groups, interrupt))
 }
 
 #[pyfunction]

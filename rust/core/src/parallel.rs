@@ -1,5 +1,6 @@
 //! The private thread pool. Rayon's global one hangs in a forked child, so this one belongs to a process id.
 
+use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -86,15 +87,27 @@ pub fn repeat(nanoseconds: usize, interrupt: Interrupt, mut step: impl FnMut() -
         }
         false
     };
-    while match &pool {
-        Some(pool) => pool.install(&mut unfinished),
-        None => unfinished(),
-    } {
-        if interrupt() {
-            return Err(Error::Interrupted);
+    loop {
+        poll(interrupt)?;
+        let more = match &pool {
+            Some(pool) => pool.install(&mut unfinished),
+            None => unfinished(),
+        };
+        if !more {
+            return Ok(());
         }
     }
-    Ok(())
+}
+
+/// Asks `interrupt`, unless this thread has just done so: the answer may have to wait for an interpreter's lock.
+pub fn poll(interrupt: Interrupt) -> Result<()> {
+    thread_local!(static LAST: Cell<Instant> = Cell::new(Instant::now()));
+    if LAST.get().elapsed() < SLICE {
+        return Ok(());
+    }
+    let cancelled = interrupt();
+    LAST.set(Instant::now());
+    if cancelled { Err(Error::Interrupted) } else { Ok(()) }
 }
 
 /// None if threads do not pay or cannot be had. It never waits for the lock, whose holder a fork may have lost.
@@ -123,7 +136,8 @@ mod tests {
         let long = 1_000_000_000;
         try_for_each(long, visits.iter_mut().collect(), crate::error::NEVER, |visits| *visits += 1).unwrap();
         assert!(visits.iter().all(|&visits| visits == 1));
-        let result = try_for_each(long, visits.iter_mut().collect(), &|| true, |visits| *visits += 1);
+        let polled = Cell::new(false);
+        let result = try_for_each(long, visits.iter_mut().collect(), &|| polled.replace(true), |visits| *visits += 1);
         assert_eq!((result, visits[0], visits[999]), (Err(Error::Interrupted), 2, 1));
     }
 }

@@ -52,12 +52,13 @@ fn model_of(rows: &Rows, winners: &[u32], linkage: Linkage, interrupt: Interrupt
         count += usize::from(wins[winner as usize] == 0);
         wins[winner as usize] += 1;
     }
-    let sample = Sample::new(rows.bits(), selected[..count].iter().map(|&member| (rows.row(member), wins[member])));
+    let copies = selected[..count].iter().map(|&member| (rows.row(member), wins[member]));
+    let sample = Sample::new(rows.bits(), copies, interrupt)?;
     let groups = match linkage {
         Linkage::Learn(known) => model::learn_groups(&sample, known, interrupt)?,
         Linkage::Reuse(groups) => groups.clone(),
     };
-    Ok(Model::fit(&sample, groups))
+    Model::fit(&sample, groups, interrupt)
 }
 
 /// Successive winners pair off and swap each bit with probability one half. An odd one out is copied.

@@ -54,6 +54,7 @@ impl Model {
                 columns.iter_mut().enumerate().for_each(|(plane, column)| bits::pack_plane(&bytes, plane, column));
             }
         })?;
+        parallel::poll(interrupt)?;
         Ok(columns.columns())
     }
 }

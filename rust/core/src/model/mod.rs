@@ -38,21 +38,18 @@ impl Model {
     pub fn learn(rows: &Rows, interrupt: Interrupt) -> Result<Self> {
         check_size("rows", rows.len(), rows.bits())?;
         ensure!(rows.bits() <= MAX_BITS, "a model has at most {MAX_BITS} bits, not {}", rows.bits());
-        let sample = Sample::new(rows.bits(), rows.iter().map(|row| (row, 1)));
-        Ok(Self::fit(&sample, learn_groups(&sample, &[], interrupt)?))
+        let sample = Sample::of(rows, interrupt)?;
+        Self::fit(&sample, learn_groups(&sample, &[], interrupt)?, interrupt)
     }
 
     /// The model with these groups whose weights are the sample's counts.
-    pub fn fit(sample: &Sample, groups: Groups) -> Self {
+    pub fn fit(sample: &Sample, groups: Groups, interrupt: Interrupt) -> Result<Self> {
         let mut weights = vec![Vec::new(); groups.len()];
-        parallel::for_each(
-            512 * sample.blocks() * groups.len(),
-            groups.iter().zip(&mut weights),
-            |(members, weights)| {
-                weights.extend(sample.histogram(members).into_iter().map(f64::from));
-            },
-        );
-        Self { groups, weights }
+        let tables = groups.iter().zip(&mut weights).collect();
+        parallel::try_for_each(512 * sample.blocks() * groups.len(), tables, interrupt, |(members, weights)| {
+            weights.extend(sample.histogram(members).into_iter().map(f64::from));
+        })?;
+        Ok(Self { groups, weights })
     }
 
     /// Checks a model that comes from outside.
@@ -92,24 +89,29 @@ pub fn complete(groups: &[Vec<usize>], bits: usize, largest: usize) -> Groups {
 }
 
 /// The description length, in bits, of `rows` under any partition.
-pub fn description_length(rows: &Rows, groups: &Groups) -> Result<f64> {
+pub fn description_length(rows: &Rows, groups: &Groups, interrupt: Interrupt) -> Result<f64> {
     check_size("rows", rows.len(), rows.bits())?;
     check_partition(groups, rows.bits())?;
-    let sample = Sample::new(rows.bits(), rows.iter().map(|row| (row, 1)));
+    let sample = Sample::of(rows, interrupt)?;
     let length = |members: &Vec<usize>| {
-        let counts = if members.len() <= 16 { sample.histogram(members) } else { occurring_counts(rows, members) };
-        cost::description_length(members.len(), counts.into_iter().map(f64::from))
+        parallel::poll(interrupt)?;
+        let counts =
+            if members.len() <= 16 { sample.histogram(members) } else { occurring_counts(rows, members, interrupt)? };
+        Ok(cost::description_length(members.len(), counts.into_iter().map(f64::from)))
     };
-    Ok(groups.iter().map(length).sum())
+    groups.iter().map(length).sum()
 }
 
 /// The counts of a group that has too many values for a table.
-fn occurring_counts(rows: &Rows, members: &[usize]) -> Vec<u32> {
+fn occurring_counts(rows: &Rows, members: &[usize], interrupt: Interrupt) -> Result<Vec<u32>> {
     let mut values = Rows::zeros(members.len(), rows.len());
     for (value, row) in values.iter_mut().zip(rows.iter()) {
         (0..members.len()).filter(|&place| bits::get(row, members[place])).for_each(|place| bits::flip(value, place));
     }
-    sample::distinct(values.iter().map(|value| (value, 1))).into_iter().map(|(_, count)| count).collect()
+    Ok(sample::distinct(values.iter().map(|value| (value, 1)), interrupt)?
+        .into_iter()
+        .map(|(_, count)| count)
+        .collect())
 }
 
 /// Refuses a matrix that is empty or too large. `name` is what the user calls its number of rows.

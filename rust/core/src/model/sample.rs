@@ -5,7 +5,9 @@ use std::cmp::Reverse;
 use rustc_hash::FxHashMap;
 
 use crate::bits::Rows;
+use crate::error::{Interrupt, Result};
 use crate::kernel::{Block, Kernel, read_ahead};
+use crate::parallel;
 
 /// Each distinct row fills one slot or a few, whose weights add up to its number of copies. The 64 slots of a
 /// word share one weight, so a count is a weighted sum of popcounts. Unused slots hold zeros.
@@ -19,15 +21,21 @@ pub struct Sample {
 
 impl Sample {
     /// Takes one or more rows, each with its number of copies, which is not zero.
-    pub fn new<'a>(bits: usize, rows: impl Iterator<Item = (&'a [u64], u32)>) -> Self {
-        let distinct = distinct(rows);
+    pub fn new<'a>(bits: usize, rows: impl Iterator<Item = (&'a [u64], u32)>, interrupt: Interrupt) -> Result<Self> {
+        let distinct = distinct(rows, interrupt)?;
         let (slots, weights) = lay_out(&distinct);
-        Self {
+        parallel::poll(interrupt)?;
+        Ok(Self {
             kernel: Kernel::best(),
             size: distinct.iter().map(|(_, copies)| copies).sum(),
             weights: blocks(&weights).collect(),
             columns: Rows::transposed(&slots, bits).iter().flat_map(blocks).collect(),
-        }
+        })
+    }
+
+    /// Takes each of one or more rows once.
+    pub fn of(rows: &Rows, interrupt: Interrupt) -> Result<Self> {
+        Self::new(rows.bits(), rows.iter().map(|row| (row, 1)), interrupt)
     }
 
     /// The number of rows, copies included.
@@ -93,12 +101,20 @@ pub fn values(words: impl DoubleEndedIterator<Item = u64>) -> [u32; 64] {
 }
 
 /// The distinct rows and their copies, most copied first.
-pub fn distinct<'a>(rows: impl Iterator<Item = (&'a [u64], u32)>) -> Vec<(&'a [u64], u32)> {
+pub fn distinct<'a>(
+    rows: impl Iterator<Item = (&'a [u64], u32)>,
+    interrupt: Interrupt,
+) -> Result<Vec<(&'a [u64], u32)>> {
     let mut copies = FxHashMap::with_capacity_and_hasher(rows.size_hint().0, Default::default());
-    rows.for_each(|(row, count)| *copies.entry(row).or_default() += count);
+    for (index, (row, count)) in rows.enumerate() {
+        if index % 4096 == 0 {
+            parallel::poll(interrupt)?;
+        }
+        *copies.entry(row).or_default() += count;
+    }
     let mut distinct: Vec<_> = copies.into_iter().collect();
     distinct.sort_unstable_by_key(|&(_, copies)| Reverse(copies));
-    distinct
+    Ok(distinct)
 }
 
 /// The row in each slot, and the weight of each word. Rows with equally many copies fill words of their own; those

@@ -17,9 +17,13 @@ use crate::strategy::Groups;
 /// Merges on from `start`, a partition in the order of its groups' lowest members. The result is in that order too.
 pub fn greedy(sample: &Sample, start: Groups, interrupt: Interrupt) -> Result<Groups> {
     let costs = Costs::of(sample.size() as usize);
-    let groups = start.iter().map(|members| Group::new(members, sample, &costs));
+    let mut groups: Vec<_> = start.iter().map(|_| Group::default()).collect();
+    let nanoseconds = sample.bits() * (200 + 100 * sample.blocks());
+    parallel::try_for_each(nanoseconds, groups.iter_mut().zip(start).collect(), interrupt, |(group, members)| {
+        *group = Group::new(&members, sample, &costs);
+    })?;
     // A constant group tells nothing about any other.
-    let (constant, groups): (Vec<_>, Vec<_>) = groups.partition(|group| group.entropy == 0);
+    let (constant, groups): (Vec<_>, Vec<_>) = groups.into_iter().partition(|group| group.entropy == 0);
     let mut search = Search::new(Scorer { sample, costs: &costs }, groups, interrupt)?;
     parallel::repeat(10 * search.nodes.len().pow(2) * search.scorer.nanoseconds(), interrupt, || search.step())?;
     let merged = search.live.iter().map(|&index| &search.nodes[index].group);

@@ -71,10 +71,6 @@ fn samples() -> impl Strategy<Value = Rows> {
     (1..18usize, counts, any::<u64>()).prop_map(|(bits, count, seed)| linked_rows(bits, count, seed))
 }
 
-fn sample_of(rows: &Rows) -> Sample {
-    Sample::new(rows.bits(), rows.iter().map(|row| (row, 1)))
-}
-
 proptest! {
     #![proptest_config(seeded(150))]
 
@@ -83,7 +79,7 @@ proptest! {
         let known = [(0..rows.bits()).rev().take(known_bits).rev().collect::<Vec<_>>()];
         for known in [&[][..], &known] {
             let expected = naive_search(&rows, complete(known, rows.bits(), 10));
-            let mut sample = sample_of(&rows);
+            let mut sample = Sample::of(&rows, NEVER)?;
             for kernel in Kernel::available() {
                 sample.kernel = kernel;
                 prop_assert_eq!(&learn_groups(&sample, known, NEVER)?, &expected, "{}", kernel.name());
@@ -95,7 +91,7 @@ proptest! {
     fn lengths_follow_the_formula(rows in samples()) {
         let model = Model::learn(&rows, NEVER)?;
         let whole = vec![(0..rows.bits()).collect()];
-        for (groups, length) in [(&model.groups, model.description_length()), (&whole, description_length(&rows, &whole)?)] {
+        for (groups, length) in [(&model.groups, model.description_length()), (&whole, description_length(&rows, &whole, NEVER)?)] {
             let expected: f64 = groups.iter().map(|members| naive_length(&rows, members)).sum();
             prop_assert!((length - expected).abs() <= 1e-12 * expected);
         }
@@ -104,7 +100,7 @@ proptest! {
     #[test]
     fn shuffling_keeps_counts(rows in samples(), cut in 0..18usize, seed: u64) {
         let groups = complete(&[(0..cut.min(rows.bits())).collect()], rows.bits(), 12);
-        let shuffled = Model::fit(&sample_of(&rows), groups.clone()).shuffle(rows.len(), &mut Random::new(seed), NEVER)?;
+        let shuffled = Model::fit(&Sample::of(&rows, NEVER)?, groups.clone(), NEVER)?.shuffle(rows.len(), &mut Random::new(seed), NEVER)?;
         for members in &groups {
             prop_assert_eq!(counts(&shuffled, members), counts(&rows, members));
         }
