@@ -62,7 +62,7 @@ def test_run_keeps_its_data_in_a_folder(tmp_path):
         ("sat.cnf", {"fun": 1, "format": "maxsat", "direction": "minimize", "success": True}),
         ("contradiction.wcnf", {"fun": 0, "x": [1], "maxcv": 1, "success": False}),
         ("triangle --format maxcut", {"fun": 6, "n_bits": 3}),
-        ("items.KP -a random-immigrants --max-evals 150", {"fun": 11, "x": [1, 1, 0], "nfev": 150}),
+        ("items.KP -a random-immigrants --max-evals 1.5e2", {"fun": 11, "x": [1, 1, 0], "nfev": 150}),
     ],
 )
 def test_solve(arguments, expected):
@@ -105,6 +105,9 @@ def test_an_interrupted_solve_prints_what_it_has(monkeypatch):
         ("solve broken.cnf", "line 3"),
         ("solve . --format maxcut", "directory"),
         ("solve sat.cnf --max-time -1", "max_time"),
+        ("solve sat.cnf --max-time 0", "before its first evaluation"),
+        ("solve sat.cnf --budget 0", "--max-evals"),
+        ("solve sat.cnf --budget 2.5", "--max-evals"),
         ("reproduce", "--out"),
         ("reproduce --out triangle", "triangle"),
     ],

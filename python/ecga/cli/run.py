@@ -93,7 +93,8 @@ def _print_table(results: Results, title: str) -> None:
 
     from ecga.studies.intervals import figure, mean_interval, written
 
-    caption = f"Means of {len(results.settings['seeds'])} runs, with 95% intervals"
+    count = len(results.settings["seeds"])
+    caption = f"Means of {count} runs, with 95% intervals" if count > 1 else "One run each"
     table = Table("algorithm", title=title, caption=caption, box=box.SIMPLE_HEAD)
     for heading in ("offline error", "error before change", "changes recovered", "evaluations"):
         table.add_column(heading, justify="right")

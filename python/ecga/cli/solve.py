@@ -19,6 +19,20 @@ _FORMATS: dict[str, Format] = {
     ".kp": "knapsack",
 }
 _DEFAULT_EVALS = 1_000_000
+_TEXT = """\
+problem      {file} ({format}, {n_bits} bits, {direction})
+value        {fun:.12g}
+violation    {maxcv:.12g}
+evaluations  {nfev:,}
+stopped      {message}
+solution     {bits}"""
+
+
+def _count(text: str) -> int:
+    """Also takes `1e6`."""
+    from ecga import _checks
+
+    return _checks.integer("--max-evals", float(text))
 
 
 def solve(
@@ -27,7 +41,10 @@ def solve(
         Format | None, typer.Option("--format", "-f", help=f"Needed unless the name has one of {' '.join(_FORMATS)}.")
     ] = None,
     max_evals: Annotated[
-        int | None, typer.Option("--max-evals", "--budget", min=1, help="A million, unless there is a --max-time.")
+        int | None,
+        typer.Option(
+            "--max-evals", "--budget", parser=_count, metavar="<count>", help="A million, unless there is a --max-time."
+        ),
     ] = None,
     max_time: Annotated[float | None, typer.Option(help="A limit in seconds.")] = None,
     target: Annotated[float | None, typer.Option(help="Stop at a value that is at least this good.")] = None,
@@ -51,30 +68,22 @@ def solve(
         result = optimizer.run(problem, max_evals=budget, max_time=max_time, target=target)
     except KeyboardInterrupt:
         result, status = optimizer.result(), 130
-    if result.nfev:
-        report = {
-            "file": str(file),
-            "format": format,
-            "n_bits": problem.n_bits,
-            "direction": problem.direction,
-            "fun": result.fun,
-            "success": result.success,
-            "maxcv": result.maxcv,
-            "nfev": result.nfev,
-            "message": result.message,
-            "x": [int(bit) for bit in result.x],
-        }
-        typer.echo(json.dumps(report) if as_json else _TEXT.format(**report, bits="".join(map(str, report["x"]))))
+    if not result.nfev:
+        raise ValueError("the search stopped before its first evaluation")
+    report = {
+        "file": str(file),
+        "format": format,
+        "n_bits": problem.n_bits,
+        "direction": problem.direction,
+        "fun": result.fun,
+        "success": result.success,
+        "maxcv": result.maxcv,
+        "nfev": result.nfev,
+        "message": result.message,
+        "x": [int(bit) for bit in result.x],
+    }
+    typer.echo(json.dumps(report) if as_json else _TEXT.format(**report, bits="".join(map(str, report["x"]))))
     raise typer.Exit(status)
-
-
-_TEXT = """\
-problem      {file} ({format}, {n_bits} bits, {direction})
-value        {fun:.12g}
-violation    {maxcv:.12g}
-evaluations  {nfev:,}
-stopped      {message}
-solution     {bits}"""
 
 
 def _format_of(file: Path) -> Format:
