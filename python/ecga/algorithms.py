@@ -15,7 +15,9 @@ Variation: TypeAlias = Literal["shuffle", "sample", "niching", "uniform"]
 Replacement: TypeAlias = Literal["all", "rtr", "srtr"]
 OnChange: TypeAlias = Literal["ignore", "restart", "last-model", "last-informative-model", "reevaluate", "blind"]
 ImmigrantSource: TypeAlias = Literal["random", "elite"]
-TrackerPart: TypeAlias = Literal["recall", "shift", "stroll", "frontier", "surrogate", "climber", "prober", "pyramid"]
+TrackerPart: TypeAlias = Literal[
+    "recall", "shift", "stroll", "frontier", "surrogate", "climber", "kicker", "prober", "pyramid"
+]
 
 MAX_POPULATION = 2_000_000
 

@@ -14,7 +14,8 @@ use crate::strategy::Solution;
 pub struct Descent {
     pub centre: Solution,
     moves: Vec<Bits>,
-    cursor: usize,
+    /// Moves made in turn.
+    made: usize,
     /// Moves to make before the round since the last improvement is complete.
     left: usize,
     /// Moves that go out of turn.
@@ -32,7 +33,7 @@ pub struct Step {
 
 impl Descent {
     pub fn new(centre: Solution, moves: Vec<Bits>) -> Self {
-        Self { centre, left: moves.len(), moves, cursor: 0, first: VecDeque::new(), out: Vec::new() }
+        Self { centre, left: moves.len(), moves, made: 0, first: VecDeque::new(), out: Vec::new() }
     }
 
     /// Whether a whole round of moves has brought no improvement.
@@ -40,8 +41,17 @@ impl Descent {
         self.left == 0 && self.first.is_empty() && self.out.is_empty()
     }
 
+    /// Whether every move has had a turn, and none is to go out of turn.
+    pub fn between_rounds(&self) -> bool {
+        self.made >= self.moves.len() && self.first.is_empty()
+    }
+
     pub fn another_round(&mut self) {
         self.left = self.moves.len();
+    }
+
+    pub fn replan(&mut self, moves: Vec<Bits>) {
+        (self.made, self.left, self.moves) = (moves.len(), moves.len(), moves);
     }
 
     pub fn try_first(&mut self, flips: Bits) {
@@ -53,8 +63,8 @@ impl Descent {
     pub fn next(&mut self, ticket: u64) -> Option<Request> {
         let flips = self.first.pop_front().or_else(|| {
             self.left = self.left.checked_sub(1)?;
-            self.cursor = self.cursor % self.moves.len() + 1;
-            Some(self.moves[self.cursor - 1].clone())
+            self.made += 1;
+            Some(Bits::from_slice(&self.moves[(self.made - 1) % self.moves.len()]))
         })?;
         Some(self.make(flips, ticket))
     }

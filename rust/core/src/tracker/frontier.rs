@@ -17,6 +17,8 @@ const MOST_SCANS: usize = 4;
 /// Flips after which a scan can be judged hopeless.
 const SAMPLE: usize = 12;
 const MOST_BISECTIONS: usize = 24;
+/// The share by which a load that fits may miss its prediction, while the profits may be out of date.
+const SLACK: f64 = 0.05;
 
 /// The outcomes of a point and of all its single flips.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -52,6 +54,8 @@ struct Budget {
     weights: Vec<f64>,
     /// The limit shows as a violation, and not in the value.
     explicit: bool,
+    /// Profits and weights are from an earlier epoch.
+    stale: bool,
     /// No load up to the first is worth a try, and the second is too much.
     bounds: (f64, f64),
     bisections: usize,
@@ -85,8 +89,17 @@ impl Budget {
         let mut weights = vec![0.0; context.bits];
         items.iter().for_each(|item| weights[item.bit] = item.weight);
         let (light, witnesses) = (light.clone(), [None, None]);
-        let mut budget =
-            Self { light, items, weights, explicit, bounds: (0.0, 0.0), bisections: 0, waiting: false, witnesses };
+        let mut budget = Self {
+            light,
+            items,
+            weights,
+            explicit,
+            stale: false,
+            bounds: (0.0, 0.0),
+            bisections: 0,
+            waiting: false,
+            witnesses,
+        };
         budget.reopen();
         Some(budget)
     }
@@ -102,8 +115,11 @@ impl Budget {
 
     fn fits(&self, row: &[u64], outcome: Outcome, context: &Context) -> bool {
         let part = if self.explicit { |outcome: Outcome| outcome.violation } else { |outcome: Outcome| outcome.value };
+        let predicted = self.light.predict(row, part);
+        let gains = self.witnesses[0].as_ref().is_none_or(|fitting| outcome >= fitting.outcome);
+        let slack = if self.stale && gains { SLACK * (predicted - part(self.light.centre.outcome)).abs() } else { 0.0 };
         self.explicit && outcome.feasible()
-            || (self.light.predict(row, part) - part(outcome)).abs() <= context.scale.tolerance(context.bits)
+            || (predicted - part(outcome)).abs() <= context.scale.tolerance(context.bits) + slack
     }
 
     fn middle(&self) -> f64 {
@@ -157,7 +173,7 @@ impl Frontier {
 
     /// Looks at any evaluation: one on the wrong side of the capacity suggests that the capacity has moved.
     pub fn observe(&mut self, row: &[u64], outcome: Outcome, context: &mut Context) {
-        if let Some(budget @ Budget { bisections: 0, witnesses: [Some(_), Some(_)], .. }) = &self.budget {
+        if let Some(budget @ Budget { bisections: 0, stale: false, witnesses: [Some(_), Some(_)], .. }) = &self.budget {
             let (load, fits) = (budget.load(row), budget.fits(row, outcome, context));
             if let Some(witness) = &budget.witnesses[usize::from(fits)]
                 && if fits { load >= budget.load(&witness.row) } else { load <= budget.load(&witness.row) }
@@ -230,6 +246,7 @@ impl Source for Frontier {
         (self.scan, self.previous, self.scans) = (None, None, 0);
         if let Some(budget) = &mut self.budget {
             budget.reopen();
+            budget.stale = true;
             self.search_at = context.clock;
         }
     }

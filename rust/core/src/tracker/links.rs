@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use crate::bits::{self, Row};
+use crate::random::Random;
 use crate::strategy::Groups;
 
 /// Bit positions, ascending unless said otherwise.
@@ -49,6 +50,8 @@ pub struct Links {
     pub known: Groups,
     /// For each bit, the latest group found to hold it, or nothing.
     learned: Vec<Bits>,
+    /// For each bit, the latest of its partners in the groups before that.
+    earlier: Vec<Bits>,
     /// Most recent first.
     paid: VecDeque<Bits>,
 }
@@ -56,7 +59,8 @@ pub struct Links {
 impl Links {
     pub fn new(bits: usize, known: &Groups) -> Self {
         let known = known.iter().filter(|group| group.len() > 1).cloned().collect();
-        let mut links = Self { known, learned: vec![Bits::new(); bits], paid: VecDeque::new() };
+        let mut links =
+            Self { known, learned: vec![Bits::new(); bits], earlier: vec![Bits::new(); bits], paid: VecDeque::new() };
         links.known.clone().iter().for_each(|group| links.learn(group));
         links
     }
@@ -67,12 +71,18 @@ impl Links {
 
     pub fn learn(&mut self, group: &[usize]) {
         if (2..=LARGEST_GROUP).contains(&group.len()) {
-            group.iter().for_each(|&bit| self.learned[bit] = Bits::from_slice(group));
+            for &bit in group {
+                self.forget(bit);
+                self.learned[bit] = Bits::from_slice(group);
+            }
         }
     }
 
     pub fn forget(&mut self, bit: usize) {
-        self.learned[bit].clear();
+        let (group, earlier) = (std::mem::take(&mut self.learned[bit]), &mut self.earlier[bit]);
+        earlier.retain(|other| !group.contains(other));
+        earlier.insert_from_slice(0, &group);
+        earlier.truncate(LARGEST_GROUP);
     }
 
     /// The learned groups, each once.
@@ -85,11 +95,27 @@ impl Links {
             .map(|(_, g)| &g[..])
     }
 
+    /// About `size` bits that groups connect to `seed`, nearest first; fewer if there are no more.
+    pub fn neighbourhood(&self, seed: usize, size: usize, random: &mut Random) -> Bits {
+        let (mut region, mut visited) = (Bits::from_slice(&[seed]), 0);
+        while region.len() < size && visited < region.len() {
+            let (bit, known) = (region[visited], region.len());
+            for &other in self.learned[bit].iter().chain(&self.earlier[bit]) {
+                if !region.contains(&other) {
+                    region.push(other);
+                }
+            }
+            random.shuffle(&mut region[known..]);
+            visited += 1;
+        }
+        region
+    }
+
     pub fn reward(&mut self, flips: Bits) {
         if (2..=LARGEST_GROUP).contains(&flips.len()) {
             self.paid.retain(|other| *other != flips);
             self.paid.push_front(flips);
-            self.paid.truncate((self.learned.len() / 4).clamp(4, 256));
+            self.paid.truncate((self.learned.len() / 3).clamp(4, 256));
         }
     }
 

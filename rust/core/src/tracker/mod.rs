@@ -7,7 +7,9 @@ mod cache;
 mod climber;
 mod context;
 mod descent;
+mod effects;
 mod frontier;
+mod kicker;
 mod knapsack;
 mod linkage_tree;
 mod links;
@@ -21,6 +23,7 @@ mod shrink;
 mod sources;
 mod stroll;
 mod surrogate;
+mod warp;
 
 use std::collections::VecDeque;
 

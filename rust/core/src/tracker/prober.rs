@@ -15,7 +15,7 @@ use crate::outcome::Outcome;
 
 const MOST_JOBS: usize = 8;
 /// Contexts without a reversal after which a group is taken as complete.
-const PATIENCE: usize = 2;
+const PATIENCE: usize = 3;
 const MOST_SAMPLES: f64 = 12.0;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -34,7 +34,7 @@ struct Job {
     group: Bits,
     stage: Stage,
     baseline: f64,
-    /// An effect above this is a reversal.
+    /// An effect on the other side of this from the baseline is a reversal.
     threshold: f64,
     effect: Estimate,
     /// The outcomes without and with the flip, and how many of the two were asked.
@@ -68,17 +68,28 @@ impl Job {
         let noise = context.noise.unwrap_or(0.0) * std::f64::consts::SQRT_2;
         self.effect.add(effect, MOST_SAMPLES);
         let Estimate { mean, count } = self.effect;
-        if (mean - self.threshold).abs() < 2.0 * noise / count.sqrt() && count < MOST_SAMPLES {
+        let (error, distance) = (noise / count.sqrt(), (mean - self.baseline).abs());
+        let (undecided, reversed) = match self.stage {
+            Stage::Baseline => (noise > 0.0 && count < 4.0, noise == 0.0 && mean > 0.0),
+            // Under noise any clear difference will do: a reversal would too often be lost in it.
+            Stage::Seeking(_) if noise > 0.0 => {
+                let clear = distance > 4.0 * error && distance > 2.0 * noise;
+                (!clear && distance > 1.5 * error && count < MOST_SAMPLES, clear)
+            }
+            _ => {
+                let beyond = (mean - self.threshold) * 1f64.copysign(self.threshold - self.baseline);
+                (beyond.abs() < 2.0 * error && count < MOST_SAMPLES, beyond > 0.0)
+            }
+        };
+        if undecided {
             return true;
         }
         self.effect = Estimate::default();
-        let reversed = mean > self.threshold;
         match &mut self.stage {
             Stage::Baseline if reversed => return false,
             Stage::Baseline => self.baseline = mean,
             Stage::Seeking(flips) if reversed && !flips.is_empty() => {
-                // Under noise, halfway between the two effects is the safest place to tell them apart.
-                self.threshold = ((self.baseline + mean) / 2.0).max(-3.0 * noise).min(3.0 * noise);
+                self.threshold = if noise > 0.0 { (self.baseline + mean) / 2.0 } else { 0.0 };
                 self.stage = Stage::Shrinking(Shrink::new(std::mem::take(flips)));
                 return true;
             }
@@ -89,7 +100,6 @@ impl Job {
                 Progress::TooMany => return false,
             },
         }
-        self.threshold = 0.0;
         self.seek(context);
         self.misses < PATIENCE && self.group.len() <= LARGEST_GROUP
     }

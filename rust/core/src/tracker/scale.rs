@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::warp::Warp;
 use crate::outcome::Outcome;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -17,6 +18,7 @@ pub struct Scale {
     penalty: f64,
     /// Rounding that was measured, where the values' digits do not show it.
     floor: f64,
+    warp: Option<Warp>,
 }
 
 impl Default for Scale {
@@ -30,6 +32,7 @@ impl Default for Scale {
             most_violation: 0.0,
             penalty: 0.0,
             floor: 0.0,
+            warp: None,
         }
     }
 }
@@ -51,14 +54,15 @@ impl Scale {
 
     /// One number that ranks outcomes nearly as their ordering does, for the parts that need arithmetic.
     pub fn merit(&mut self, outcome: Outcome) -> f64 {
+        let straight = |merit: f64| self.warp.map_or(merit, |warp| warp.apply(merit));
         if outcome.feasible() {
-            return outcome.value;
+            return straight(outcome.value);
         }
         if self.penalty == 0.0 && self.most_violation > 0.0 {
             let spread = self.highest - self.lowest;
             self.penalty = if spread > 0.0 { 4.0 * spread / self.least_violation } else { 1.0 };
         }
-        outcome.value - self.penalty * outcome.violation
+        straight(outcome.value - self.penalty * outcome.violation)
     }
 
     /// How far rounding may move a sum of `terms` merits.
@@ -70,6 +74,11 @@ impl Scale {
         let penalties = self.penalty * self.most_violation;
         let rounding = precision * (self.highest.max(-self.lowest) + penalties);
         (terms + 2) as f64 * rounding.max(1e-12 * (self.highest - self.lowest)).max(self.floor)
+    }
+
+    /// From now on, merits are those of the sum under the transform.
+    pub fn straighten(&mut self, warp: Option<Warp>) {
+        (self.warp, self.floor) = (warp, warp.map_or(0.0, |warp| warp.precision()));
     }
 
     pub fn coarsen(&mut self, rounding: f64) {

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::climber::Climber;
 use super::context::{Context, Source};
 use super::frontier::Frontier;
+use super::kicker::Kicker;
 use super::prober::Prober;
 use super::pyramid::Pyramid;
 use super::recall::{Prospect, Recall};
@@ -25,11 +26,12 @@ pub enum Part {
     Frontier,
     Surrogate,
     Climber,
+    Kicker,
     Prober,
     Pyramid,
 }
 
-pub const PARTS: [Part; 9] = [
+pub const PARTS: [Part; 10] = [
     Part::Referee,
     Part::Recall,
     Part::Shift,
@@ -37,6 +39,7 @@ pub const PARTS: [Part; 9] = [
     Part::Frontier,
     Part::Surrogate,
     Part::Climber,
+    Part::Kicker,
     Part::Prober,
     Part::Pyramid,
 ];
@@ -55,6 +58,7 @@ pub struct Sources {
     frontier: Frontier,
     pub surrogate: Surrogate,
     climber: Climber,
+    kicker: Kicker,
     prober: Prober,
     pyramid: Pyramid,
     /// What each source is owed, in evaluations.
@@ -74,6 +78,7 @@ impl Sources {
             frontier: Frontier::default(),
             surrogate: Surrogate::new(bits),
             climber: Climber::new(bits),
+            kicker: Kicker::default(),
             prober: Prober::new(bits),
             pyramid: Pyramid::default(),
             credits: [0.0; PARTS.len()],
@@ -91,6 +96,7 @@ impl Sources {
             Part::Frontier => &mut self.frontier,
             Part::Surrogate => &mut self.surrogate,
             Part::Climber => &mut self.climber,
+            Part::Kicker => &mut self.kicker,
             Part::Prober => &mut self.prober,
             Part::Pyramid => &mut self.pyramid,
         }
@@ -104,7 +110,10 @@ impl Sources {
         let strolling = self.stroll.fatigue().is_some_and(|fatigue| fatigue < 1.0);
         // The model is backed while it learns, less and less the longer that takes.
         let backing = only(awake && !surrogate.trusted(), URGENT / (1.0 + (surrogate.debt() / PATIENCE).powi(3)));
+        let backing = if frontier.found() && !modelled { backing / URGENT } else { backing };
         let unmodelled = only(climber.repaired() && !modelled, ROUTINE);
+        // A population needs a long epoch to pay.
+        let maturity = ((context.clock - context.epoch_start) as f64 / (100 * context.bits) as f64).clamp(0.1, 2.0);
         let paying = |part: Part| 1.0 + 2.0 * self.merits[part as usize];
         let mut claims = PARTS.map(|part| match part {
             Part::Referee => only(
@@ -121,20 +130,24 @@ impl Sources {
                 self.stroll.fatigue().map_or(0.0, |fatigue| only(!shifting, URGENT / (1.0 + fatigue.powi(3))))
             }
             Part::Frontier if frontier.bisecting() => DECISIVE,
-            Part::Frontier => {
-                only(context.noise.is_none() && frontier.searching(context), 4.0 * unmodelled / (1.0 + backing / 4.0))
-            }
+            Part::Frontier if frontier.found() && context.noise.is_none() && frontier.searching(context) => URGENT,
+            Part::Frontier => only(context.noise.is_none() && frontier.searching(context), unmodelled * URGENT / 4.0),
             Part::Surrogate if shifting || strolling || !awake || !(modelled || climber.repaired()) => 0.0,
             Part::Surrogate if surrogate.has_moves() => URGENT,
             Part::Surrogate => backing.max(0.12 * ROUTINE),
             Part::Climber if !climber.repaired() && !modelled => URGENT,
             Part::Climber => {
-                only(!shifting, ROUTINE * paying(part)) + only(!modelled, URGENT * climber.promise(context))
+                only(!shifting, ROUTINE * paying(part) * if modelled || frontier.found() { 1.0 } else { 0.3 })
+                    + only(!modelled, URGENT * climber.promise(context))
+            }
+            Part::Kicker => {
+                only(climber.repaired(), ROUTINE * paying(part) * if modelled || frontier.found() { 0.2 } else { 1.0 })
             }
             Part::Prober => unmodelled * (0.1 + 4.0 * self.prober.yield_rate().powi(2)) / (1.0 + backing / 4.0),
-            Part::Pyramid => {
-                only(climber.repaired(), ROUTINE * paying(part) * if modelled || frontier.found() { 0.1 } else { 1.0 })
-            }
+            Part::Pyramid => only(
+                climber.repaired(),
+                ROUTINE * paying(part) * if modelled || frontier.found() { 0.1 } else { maturity },
+            ),
         });
         self.without.iter().for_each(|&part| claims[part as usize] = 0.0);
         claims
@@ -153,6 +166,9 @@ impl Sources {
     }
 
     pub fn reward(&mut self, part: Part) {
+        if !self.climber.repaired() {
+            return;
+        }
         self.merits.iter_mut().for_each(|merit| *merit *= 0.75);
         self.merits[part as usize] += 0.25;
     }

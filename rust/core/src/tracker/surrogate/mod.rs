@@ -17,7 +17,7 @@ use self::hunts::{Catch, Hunts};
 pub use self::polynomial::{Polynomial, Snapshot};
 use self::search::Search;
 use self::survey::{Queue, Survey};
-use self::vetting::Vetting;
+use self::vetting::{Verdict, Vetting};
 use super::context::{Context, Request, Source};
 use super::links::{Bits, difference, flipped};
 use crate::bits;
@@ -159,7 +159,8 @@ impl Surrogate {
         self.vetting.interrupt();
     }
 
-    fn give_up(&mut self, context: &Context) {
+    fn give_up(&mut self, context: &mut Context) {
+        context.scale.straighten(None);
         let pause = (context.clock / 2).clamp(20 * context.bits as u64, 2_000 * context.bits as u64);
         *self = Self { era: self.era, ..Self::new(context.bits) };
         self.cast_off(Phase::Dormant(context.clock + pause));
@@ -256,8 +257,9 @@ impl Source for Surrogate {
         if self.phase != Phase::Anchored {
             self.drop_anchor(context);
         }
-        if !self.vetting.passed() {
-            return self.vetting.next(context).map(|(flips, subset)| self.request(&flips, Errand::Vet, subset));
+        if self.vetting.verdict == Verdict::Open {
+            let (row, corner) = self.vetting.next(self.model.anchor(), context)?;
+            return Some((row, self.ticket(Errand::Vet, corner)));
         }
         self.measure(Queue::Suspects)
             .or_else(|| self.guess(context))
@@ -276,7 +278,8 @@ impl Source for Surrogate {
         let merit = context.scale.merit(outcome);
         let residual = |model: &Polynomial| merit - model.predict(&bits::xor(row, model.anchor()));
         if errand == Errand::Vet as u8 {
-            self.vetting.take(index, merit - self.model.constant, context);
+            self.vetting.take(index, outcome, context);
+            self.model.constant = context.scale.merit(self.anchor_outcome);
         } else if errand == Errand::Measure as u8 {
             let residual = residual(&self.model);
             if !residual.is_finite() {
@@ -307,15 +310,21 @@ impl Source for Surrogate {
             self.unrewarded = 0;
         }
         self.proven = (self.proven || self.hunts.far_reaching()) && self.debt() < PATIENCE;
-        if self.vetting.failed() || self.failures >= MOST_FAILURES || self.model.terms().len() > MOST_TERMS {
+        if self.vetting.verdict == Verdict::NoSum
+            || self.failures >= MOST_FAILURES
+            || self.model.terms().len() > MOST_TERMS
+        {
             self.give_up(context);
         }
     }
 
     fn changed(&mut self, _: &mut Context) {
         if self.phase == Phase::Anchored {
+            if self.survey.complete() {
+                // Measuring the terms again after a change is no sign that they cannot be learned.
+                self.unrewarded = self.unrewarded.saturating_sub(self.model.terms().len() as u64);
+            }
             self.resume(&self.model.snapshot());
-            self.unrewarded -= self.unrewarded.min(self.model.terms().len() as u64);
         }
     }
 }

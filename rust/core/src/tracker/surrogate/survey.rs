@@ -48,6 +48,8 @@ impl Survey {
     /// Flips that cost least come first: they are the likeliest to gain now.
     pub fn begin(&mut self, model: &Polynomial, mut singles: Bits) {
         singles.sort_by(|&a, &b| model.terms()[b].weight.total_cmp(&model.terms()[a].weight));
+        // Those that the last epoch was too short for go before all.
+        singles.sort_by_key(|&bit| self.status.get(bit).is_some() && self.measured(bit));
         self.queues = [VecDeque::new(), singles.into_iter().collect(), VecDeque::new()];
         self.unmeasured = model.terms().len();
         self.status = vec![Status::Stale; self.unmeasured];

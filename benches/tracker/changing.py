@@ -1,0 +1,49 @@
+"""Compares the tracker's error on changing problems with its peers', or with its own when a part is left out."""
+
+import argparse
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from typing import get_args
+
+import numpy as np
+from contenders import PEERS, Contender, tracker
+from scenarios import SEEN, UNSEEN
+from world import World
+
+import ecga
+from ecga.algorithms import TrackerPart
+
+SCENARIOS = SEEN | UNSEEN
+ABLATIONS = {f"no {part}": partial(tracker, algorithm=ecga.Tracker(without=(part,))) for part in get_args(TrackerPart)}
+
+
+def mean_error(name: str, runs: int, contender: Contender) -> float:
+    worlds = [World(SCENARIOS[name], seed) for seed in range(runs)]
+    for seed, world in enumerate(worlds):
+        contender(world, seed)
+    return float(np.mean([world.error() for world in worlds]))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--against", choices=["peers", "ablations"], default="peers")
+    parser.add_argument("--only", nargs="+", choices=list(SCENARIOS), default=list(SCENARIOS))
+    parser.add_argument("--runs", type=int, default=5)
+    arguments = parser.parse_args()
+    rivals = PEERS if arguments.against == "peers" else ABLATIONS
+
+    print("Each rival's error as a multiple of the tracker's.\n")
+    print("| Scenario | Tracker's error |", " | ".join(rivals), "|\n" + "|---" * (2 + len(rivals)) + "|")
+    ratios = []
+    with ProcessPoolExecutor() as pool:
+        for name in arguments.only:
+            error, *others = pool.map(partial(mean_error, name, arguments.runs), [tracker, *rivals.values()])
+            ratios.append(np.array(others) / error)
+            print(f"| {name} | {error:.3g} |", " | ".join(f"{ratio:.1f}" for ratio in ratios[-1]), "|", flush=True)
+    print("| geometric mean | |", " | ".join(f"{mean:.1f}" for mean in np.exp(np.log(ratios).mean(axis=0))), "|")
+    if arguments.against == "peers":
+        print(f"\nAgainst the best peer of each scenario: {np.exp(np.log(np.min(ratios, axis=1)).mean()):.1f}")
+
+
+if __name__ == "__main__":
+    main()
