@@ -3,9 +3,9 @@ import itertools
 
 import numpy as np
 import pytest
-import textbook
 
 import ecga
+import textbook
 from ecga import algorithms, problems
 
 

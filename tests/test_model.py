@@ -5,11 +5,11 @@ import sys
 
 import numpy as np
 import pytest
-import textbook
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ecga
+import textbook
 
 seeded = settings(max_examples=60, deadline=None, derandomize=True, database=None)
 
