@@ -2,6 +2,7 @@
 
 mod agenda;
 mod history;
+mod nearest;
 mod niching;
 mod population;
 mod replacement;
