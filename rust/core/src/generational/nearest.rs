@@ -1,7 +1,7 @@
 //! The search of a window for the row nearest to an offspring, by differing bits or by differing groups.
 
 use crate::bits::{self, Rows};
-use crate::kernel::{Kernel, below};
+use crate::kernel::below;
 use crate::strategy::Groups;
 
 /// An order of the bits in which each group is a field: a run of bits within one word. The distance of two rows in
@@ -43,19 +43,16 @@ impl Metric {
         Rows::transposed(&ordered, rows.len())
     }
 
-    /// The first of the drawn `residents` that are nearest to `row`. All are recoded.
-    pub fn nearest(&mut self, residents: &Rows, row: &[u64], draws: &[u32]) -> usize {
-        let count = residents.len();
-        let least = Kernel::best().run(
-            #[inline(always)]
-            |_| match row.len() {
-                1 => self.scan_short::<1>(residents, row, draws),
-                2 => self.scan_short::<2>(residents, row, draws),
-                3 => self.scan_short::<3>(residents, row, draws),
-                4 => self.scan_short::<4>(residents, row, draws),
-                _ => scan(draws.iter().map(|&draw| residents.row(below(draw, count))), row, &self.tops),
-            },
-        );
+    /// The first of the drawn of `count` residents that are nearest to `row`. All are recoded.
+    #[inline(always)]
+    pub fn nearest(&mut self, residents: &Rows, count: usize, row: &[u64], draws: &[u32]) -> usize {
+        let least = match row.len() {
+            1 => self.scan_short::<1>(residents, row, draws),
+            2 => self.scan_short::<2>(residents, row, draws),
+            3 => self.scan_short::<3>(residents, row, draws),
+            4 => self.scan_short::<4>(residents, row, draws),
+            _ => scan(draws.iter().map(|&draw| residents.row(below(draw, count))), row, &self.tops),
+        };
         below(draws[least], count)
     }
 

@@ -1,6 +1,6 @@
 //! Substructural niching: a group's values are drawn in proportion to their estimated fitness.
 
-use super::population::Population;
+use super::population::{Population, ranks};
 use crate::error::{Interrupt, Result};
 use crate::kernel::Kernel;
 use crate::model::{self, Model};
@@ -43,5 +43,5 @@ fn fitness(population: &Population) -> Vec<f64> {
         let lowest = outcomes.iter().map(|outcome| outcome.value).fold(f64::INFINITY, f64::min);
         return outcomes.iter().map(|outcome| outcome.value - lowest).collect();
     }
-    population.ranks().into_iter().map(|rank| rank as f64).collect()
+    ranks(outcomes).into_iter().map(|rank| rank as f64).collect()
 }

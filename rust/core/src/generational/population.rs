@@ -41,26 +41,26 @@ impl Population {
     pub fn stale(&self) -> impl Iterator<Item = usize> {
         (0..self.len()).filter(|&member| !self.current[member])
     }
+}
 
-    /// Integers that order as the outcomes do, and are quicker to compare.
-    pub fn keys(&self) -> Vec<u64> {
-        if !self.outcomes.iter().all(|outcome| outcome.feasible()) {
-            return self.ranks();
-        }
-        // Adding zero turns -0 into +0.
-        let bits = self.outcomes.iter().map(|outcome| (outcome.value + 0.0).to_bits());
-        bits.map(|bits| bits ^ ((bits as i64 >> 63) as u64 | 1 << 63)).collect()
+/// Integers that order as the outcomes do, and are quicker to compare.
+pub fn keys(outcomes: &[Outcome]) -> Vec<u64> {
+    if !outcomes.iter().all(|outcome| outcome.feasible()) {
+        return ranks(outcomes);
     }
+    // Adding zero turns -0 into +0.
+    let bits = outcomes.iter().map(|outcome| (outcome.value + 0.0).to_bits());
+    bits.map(|bits| bits ^ ((bits as i64 >> 63) as u64 | 1 << 63)).collect()
+}
 
-    /// For each member, how many are worse.
-    pub fn ranks(&self) -> Vec<u64> {
-        let mut order: Vec<_> = self.outcomes.iter().copied().zip(0..).collect();
-        order.sort_unstable_by_key(|&(outcome, _)| outcome);
-        let (mut ranks, mut worse) = (vec![0; self.len()], 0);
-        for equals in order.chunk_by(|a, b| a.0 == b.0) {
-            equals.iter().for_each(|&(_, member)| ranks[member] = worse);
-            worse += equals.len() as u64;
-        }
-        ranks
+/// For each outcome, how many are worse.
+pub fn ranks(outcomes: &[Outcome]) -> Vec<u64> {
+    let mut order: Vec<_> = outcomes.iter().copied().zip(0..).collect();
+    order.sort_unstable_by_key(|&(outcome, _)| outcome);
+    let (mut ranks, mut worse) = (vec![0; outcomes.len()], 0);
+    for equals in order.chunk_by(|a, b| a.0 == b.0) {
+        equals.iter().for_each(|&(_, member)| ranks[member] = worse);
+        worse += equals.len() as u64;
     }
+    ranks
 }

@@ -1,9 +1,9 @@
 //! Restricted tournament replacement, and the admission of immigrants.
 
 use super::nearest::Metric;
-use super::population::Population;
+use super::population::{Population, keys};
 use crate::error::{Interrupt, Result};
-use crate::kernel::Draws;
+use crate::kernel::{Draws, Kernel};
 use crate::parallel;
 use crate::random::Random;
 use crate::strategy::Groups;
@@ -20,23 +20,30 @@ pub fn restricted_tournaments(
 ) -> Result<Vec<Option<u32>>> {
     let mut metric = Metric::new(parents.rows.bits(), groups);
     let (mut residents, challengers) = (metric.recode(&parents.rows), metric.recode(&offspring.rows));
-    let mut outcomes = parents.outcomes.clone();
-    let worst = outcomes.iter().copied().fold(outcomes[0], Ord::min);
-    let mut occupants = vec![None; parents.len()];
+    let size = parents.len();
+    let mut keys = keys(&[&parents.outcomes[..], &offspring.outcomes[..size]].concat());
+    let worst = keys[..size].iter().copied().min().unwrap_or(0);
     // One that is no better than the worst would lose to anyone.
-    let mut hopeful = (0..parents.len()).filter(|&child| offspring.outcomes[child] > worst).peekable();
-    let at_once = (1usize << 20).div_ceil(window * residents.width());
-    let mut draws = Draws::new(random.word());
+    let hopeful: Vec<_> = (0..size).filter(|&child| keys[size + child] > worst).collect();
+    let mut turns = hopeful.chunks(16);
+    let turns_at_once = (1usize << 16).div_ceil(window * residents.width());
+    let (mut occupants, mut draws) = (vec![None; size], Draws::new(random.word()));
     parallel::repeat(0, interrupt, || {
-        for child in hopeful.by_ref().take(at_once) {
-            let (row, outcome) = (challengers.row(child), offspring.outcomes[child]);
-            let slot = metric.nearest(&residents, row, draws.take(window));
-            if outcome > outcomes[slot] {
-                residents.row_mut(slot).copy_from_slice(row);
-                (outcomes[slot], occupants[slot]) = (outcome, Some(child as u32));
-            }
-        }
-        hopeful.peek().is_some()
+        Kernel::best().run(
+            #[inline(always)]
+            |_| {
+                for children in turns.by_ref().take(turns_at_once) {
+                    for (&child, draws) in children.iter().zip(draws.take(children.len() * window).chunks(window)) {
+                        let slot = metric.nearest(&residents, size, challengers.row(child), draws);
+                        if keys[size + child] > keys[slot] {
+                            residents.row_mut(slot).copy_from_slice(challengers.row(child));
+                            (keys[slot], occupants[slot]) = (keys[size + child], Some(child as u32));
+                        }
+                    }
+                }
+            },
+        );
+        turns.len() > 0
     })?;
     Ok(occupants)
 }
@@ -47,7 +54,7 @@ pub fn admit(population: &mut Population, immigrants: &Population) -> Vec<usize>
         return Vec::new();
     }
     let mut slots: Vec<_> = (0..population.len()).collect();
-    let keys = population.keys();
+    let keys = keys(&population.outcomes);
     slots.select_nth_unstable_by_key(immigrants.len() - 1, |&slot| (keys[slot], slot));
     slots.truncate(immigrants.len());
     slots.sort_unstable();

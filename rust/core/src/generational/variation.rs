@@ -1,6 +1,6 @@
 //! From an evaluated population to its offspring.
 
-use super::population::Population;
+use super::population::{Population, keys};
 use super::settings::{ImmigrantSource, Settings, Variation};
 use super::{niching, selection};
 use crate::bits::{self, Rows};
@@ -28,7 +28,7 @@ pub fn breed(
     let clones = rows.words()[rows.width()..] == rows.words()[..(size - 1) * rows.width()];
     let winners = match clones {
         true => vec![0; size],
-        false => selection::select(&parents.keys(), settings.tournament_size, random, interrupt)?,
+        false => selection::select(&keys(&parents.outcomes), settings.tournament_size, random, interrupt)?,
     };
     let (mut offspring, groups) = if settings.variation == Variation::Uniform {
         (cross_uniformly(rows, &winners, random), Groups::new())

@@ -4,7 +4,7 @@ use super::population;
 use crate::bits::{self, Rows};
 use crate::error::NEVER;
 use crate::generational::history::History;
-use crate::generational::population::Population;
+use crate::generational::population::{Population, keys};
 use crate::generational::replacement::{admit, restricted_tournaments};
 use crate::generational::{niching, selection, variation};
 use crate::kernel::{Draws, below};
@@ -31,8 +31,7 @@ proptest! {
     fn keys_order_as_outcomes_do(mixed in prop::collection::vec(outcomes(), 16)) {
         let feasible = mixed.iter().copied().filter(|outcome| outcome.feasible()).collect();
         for outcomes in [feasible, mixed] {
-            let population = Population { outcomes, ..Population::unevaluated(Rows::new(1)) };
-            let members: Vec<_> = population.keys().into_iter().zip(population.outcomes).collect();
+            let members: Vec<_> = keys(&outcomes).into_iter().zip(outcomes).collect();
             for (a, b) in members.iter().flat_map(|a| members.iter().map(move |b| (a, b))) {
                 prop_assert_eq!(a.0.cmp(&b.0), a.1.cmp(&b.1), "{:?} {:?}", a, b);
             }
@@ -75,11 +74,12 @@ proptest! {
 
         let (mut expected, mut residents) = (vec![None; size], parents.clone());
         let mut draws = Draws::new(random.word());
+        let mut windows = draws.take(size * window).chunks(window);
         let worst = *parents.outcomes.iter().min().unwrap();
         for child in (0..size).filter(|&child| offspring.outcomes[child] > worst) {
             let differs = |slot, bit| bits::get(residents.rows.row(slot), bit) != bits::get(offspring.rows.row(child), bit);
             let distance = |&slot: &usize| groups.iter().filter(|group| group.iter().any(|&bit| differs(slot, bit))).count();
-            let slot = draws.take(window).iter().map(|&draw| below(draw, size)).min_by_key(distance).unwrap();
+            let slot = windows.next().unwrap().iter().map(|&draw| below(draw, size)).min_by_key(distance).unwrap();
             if offspring.outcomes[child] > residents.outcomes[slot] {
                 residents.replace(slot, &offspring, child);
                 expected[slot] = Some(child as u32);
