@@ -3,9 +3,11 @@
 import math
 import numbers
 import operator
-from typing import Any
+from typing import Any, Literal, TypeAlias, cast, get_args
 
 import numpy as np
+
+Direction: TypeAlias = Literal["maximize", "minimize"]
 
 MAX_COUNT = 2**63 - 1
 
@@ -42,6 +44,13 @@ def flag(name: str, value: Any) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise TypeError(f"{name} must be True or False, not {value!r}")
     return bool(value)
+
+
+def direction(value: Any) -> Direction:
+    """Refuses all but the two directions."""
+    if not isinstance(value, str) or value not in get_args(Direction):
+        raise ValueError(f"direction must be 'maximize' or 'minimize', not {value!r}")
+    return cast(Direction, value)
 
 
 def function(name: str, value: Any) -> None:

@@ -15,8 +15,6 @@ import loky
 from ecga import _core
 from ecga._objective import Function, Objective
 
-TASKS_EACH = 2  # with one waiting, a worker need not idle while an earlier candidate is still out
-
 
 def _evaluate(fun: Function, constraints: Function | None, copies: list[Any], _: bytes) -> tuple[Any, Any]:
     """The last argument is unique, or Dask would answer a repeated point from its cache."""
@@ -24,15 +22,16 @@ def _evaluate(fun: Function, constraints: Function | None, copies: list[Any], _:
 
 
 class Pipeline:
-    """Keeps workers supplied for one stretch of a run. Leaving it tells every evaluation that finished."""
+    """Keeps workers supplied for one stretch of a run. Leaving it tells every evaluation that finished.
+
+    `load` is the number of batches out for each worker. Without it, one batch at a time is spread over them all.
+    """
 
     def __init__(
-        self, run: _core.Run, objective: Objective, executor: Executor, size: int, fixed: bool, deadline: float
+        self, run: _core.Run, objective: Objective, executor: Executor, size: int, load: float | None, deadline: float
     ) -> None:
         self.run, self.objective, self.executor, self.size, self.deadline = run, objective, executor, size, deadline
-        # A fixed batch size makes the same run as without workers: one batch at a time, spread over them all.
-        self.ways = 1 if fixed else size
-        self.depth = 1 if fixed else size * (1 if objective.batch else TASKS_EACH)
+        self.ways, self.depth = (1, 1) if load is None else (size, int(size * load))
         task = partial(_evaluate, objective.fun, objective.constraints)
         self.task = loky.wrap_non_picklable_objects(task, keep_wrapper=False)
         # Each batch's id, and the number of rows in each of its tasks.

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from ecga import _checks, _core
 from ecga._objective import Objective
+from ecga.algorithms import Tracker
 from ecga.result import Result
 
 if TYPE_CHECKING:
@@ -116,8 +117,10 @@ class Run:
         from ecga._pipeline import Pipeline
         from ecga._pools import borrowed
 
-        fixed = self.options.batch_size is not None
-        with borrowed(workers) as pool, Pipeline(self.core, self.objective, *pool, fixed, self.deadline) as pipeline:
+        # Spare tasks keep a worker busy while an earlier one is still out. The tracker gets few, since each is
+        # chosen without the answers to the others. A fixed batch size makes the same run as without workers.
+        load = None if self.options.batch_size else 1.25 if isinstance(self.optimizer.algorithm, Tracker) else 2
+        with borrowed(workers) as pool, Pipeline(self.core, self.objective, *pool, load, self.deadline) as pipeline:
             self._loop(pipeline.step, allowed, pipeline.busy)
 
     def _loop(self, step: Callable[[], None], allowed: int, busy: Callable[[], bool] = lambda: False) -> None:

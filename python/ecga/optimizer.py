@@ -50,14 +50,12 @@ class Optimizer:
         margin: float = 0.0,
         rng: Any = None,
     ) -> None:
-        if not isinstance(direction, str) or direction not in ("maximize", "minimize"):
-            raise ValueError(f"direction must be 'maximize' or 'minimize', not {direction!r}")
         layout = Layout(space)
         core = _core.Optimizer(
             layout.encode(x0),
             layout.groups(),
             _checks.seed(rng),
-            direction == "maximize",
+            _checks.direction(direction) == "maximize",
             algorithms.to_json(algorithm),
             _checks.flag("detect", detect),
             None if noisy is None else _checks.flag("noisy", noisy),

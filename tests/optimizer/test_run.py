@@ -67,6 +67,16 @@ def test_an_exhausted_space_ends_run_but_not_track():
     assert (last.nfev, last.fun) == (result.nfev + 200, 0)
 
 
+@pytest.mark.parametrize("batch", [False, True])
+def test_pauses_leave_the_trackers_run_unchanged(batch):
+    whole, split, tracked, opt = Log(trap), Log(trap), Log(trap), optimizer()
+    optimizer().run(whole, max_evals=7000, batch=batch)
+    for _ in range(1000):
+        opt.run(split, max_evals=7, batch=batch)
+    list(optimizer().track(tracked, every=97, max_evals=7000, batch=batch))
+    assert whole.rows == split.rows == tracked.rows
+
+
 def test_track_yields_a_limit_once():
     assert [result.nfev for result in optimizer().track(ones, every=50, max_evals=100)] == [50, 100]
 

@@ -114,10 +114,7 @@ impl Run {
                         return Ok(None);
                     }
                 }
-                let batch = run.ask_alone(session, interrupt)?;
-                rows.truncate(0);
-                rows.push(batch.proposals.rows.words());
-                Ok(Some(batch.id))
+                run.ask_alone(session, &mut rows, interrupt).map(Some)
             })?;
             let Some(id) = asked else { return Ok(()) };
             readings.clear();
@@ -134,13 +131,12 @@ impl Run {
     }
 
     /// A batch's id and `copies` of its candidates. It is one of `ways` shares of a whole batch.
-    fn ask<'py>(&mut self, py: Python<'py>, ways: usize, copies: usize) -> PyResult<Option<(u64, Vec<Object<'py>>)>> {
+    fn ask<'py>(&mut self, py: Python<'py>, ways: u64, copies: usize) -> PyResult<Option<(u64, Vec<Object<'py>>)>> {
         let run = &mut self.run;
         let ask = |session: &mut Session, interrupt: &dyn Fn() -> bool| {
-            Ok(run.ask(session, ways, interrupt)?.map(|batch| (batch.id, batch.proposals.rows.clone())))
+            Ok(run.ask_share(session, ways, interrupt)?.map(|batch| (batch.id, batch.proposals.rows.clone())))
         };
         let Some((id, rows)) = self.optimizer.get().step(py, ask)? else { return Ok(None) };
-        self.run.budget -= rows.len() as u64;
         Ok(Some((id, (0..copies).map(|_| self.codec.get().many(py, &rows)).collect::<PyResult<_>>()?)))
     }
 

@@ -5,10 +5,15 @@ use std::time::Instant;
 use super::readings::Readings;
 use super::session::Session;
 use super::{Batch, PROBE};
+use crate::bits::Rows;
 use crate::error::{Interrupt, Result};
 use crate::landscape::Landscape;
 use crate::outcome::Direction;
 use crate::strategy::Proposals;
+
+/// A batch this small is asked whole and cut where the budget ends, so that a pause leaves the run unchanged. A larger
+/// one is asked in part instead, because its probes come last, and a result should not wait long for them.
+const SMALL_BATCH: u64 = 32;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Stop {
@@ -73,26 +78,42 @@ impl Run {
         self.stop(session).is_none() && Instant::now() < self.pause
     }
 
-    /// The next batch, or a share of it if it is spread over several `ways`; none while others are outstanding.
-    pub fn ask<'a>(
-        &mut self,
-        session: &'a mut Session,
-        ways: usize,
-        interrupt: Interrupt,
-    ) -> Result<Option<&'a Batch>> {
+    fn size(&self, session: &Session) -> u64 {
+        self.batch_size.unwrap_or_else(|| session.optimizer.natural_batch(self.vectorized)) as u64
+    }
+
+    fn ask<'a>(&mut self, session: &'a mut Session, limit: u64, interrupt: Interrupt) -> Result<Option<&'a Batch>> {
         if !std::mem::replace(&mut self.begun, true) && self.done(session).is_some() {
             return Ok(Some(recheck(session)));
         }
-        let size = self.batch_size.unwrap_or_else(|| session.optimizer.natural_batch(self.vectorized));
-        session.ask(self.budget.min(size as u64).div_ceil(ways as u64) as usize, interrupt)
+        session.ask(limit as usize, interrupt)
     }
 
-    /// The next batch of a run that evaluates one at a time, and so waits for nobody else's.
-    pub fn ask_alone<'a>(&mut self, session: &'a mut Session, interrupt: Interrupt) -> Result<&'a Batch> {
+    /// One of `ways` shares of the next batch, charged to the budget at once; none while others are outstanding.
+    pub fn ask_share<'a>(
+        &mut self,
+        session: &'a mut Session,
+        ways: u64,
+        interrupt: Interrupt,
+    ) -> Result<Option<&'a Batch>> {
+        let batch = self.ask(session, self.size(session).min(self.budget).div_ceil(ways), interrupt)?;
+        self.budget -= batch.map_or(0, |batch| batch.proposals.tags.len() as u64);
+        Ok(batch)
+    }
+
+    /// For a run that waits for nobody else: the next batch's id, with as many of its `rows` as the budget allows.
+    pub fn ask_alone(&mut self, session: &mut Session, rows: &mut Rows, interrupt: Interrupt) -> Result<u64> {
         session.supersede_all();
-        Ok(self.ask(session, 1, interrupt)?.expect("no batch is outstanding"))
+        let size = self.size(session);
+        let limit = if self.batch_size.is_none() && size <= SMALL_BATCH { size } else { size.min(self.budget) };
+        let batch = self.ask(session, limit, interrupt)?.expect("no batch is outstanding");
+        rows.truncate(0);
+        rows.push(batch.proposals.rows.words());
+        rows.truncate(limit.min(self.budget) as usize);
+        Ok(batch.id)
     }
 
+    /// Takes the readings of what [`Self::ask_alone`] gave, or of its first rows.
     pub fn tell(&mut self, session: &mut Session, id: u64, readings: &Readings, interrupt: Interrupt) -> Result<()> {
         self.budget -= readings.values.len() as u64;
         session.tell(id, readings, interrupt)
@@ -100,11 +121,10 @@ impl Run {
 
     /// Evaluates one batch or more, until it is time to stop or pause.
     pub fn solve(&mut self, session: &mut Session, landscape: &Landscape, interrupt: Interrupt) -> Result<()> {
-        let mut readings = Readings::default();
+        let (mut rows, mut readings) = (Rows::new(landscape.bits()), Readings::default());
         loop {
-            let batch = self.ask_alone(session, interrupt)?;
-            let id = batch.id;
-            landscape.evaluate(&batch.proposals.rows, &mut readings.values, &mut readings.violations);
+            let id = self.ask_alone(session, &mut rows, interrupt)?;
+            landscape.evaluate(&rows, &mut readings.values, &mut readings.violations);
             self.tell(session, id, &readings, interrupt)?;
             if !self.goes_on(session) {
                 return Ok(());

@@ -1,0 +1,62 @@
+"""Checkpoints that a release wrote. They are never rewritten: a new format version adds files of its own."""
+
+import json
+import pickle
+from pathlib import Path
+
+import pytest
+
+import ecga
+
+DATA = Path(__file__).with_name("data")
+SPACE = {
+    "size": ecga.Integer(-5, 40),
+    "rate": ecga.Real(0, 1, 6),
+    "kind": ecga.Categorical(["a", None, (1, 2.5)]),
+    "use": ecga.Binary(12),
+}
+ALGORITHMS = {
+    "tracker": ecga.Tracker(),
+    "rtr": ecga.ECGA(population_size=200, tournament_size=4, variation="sample", replacement="rtr"),
+}
+
+
+def cost(x):
+    if x["size"] == 13:
+        return float("nan")
+    return abs(x["size"] - 30) + x["rate"] + (x["kind"] is not None) + (x["use"][::2] != x["use"][1::2]).sum() * 9
+
+
+def limit(x):
+    return x["size"] - 25
+
+
+def facts(result):
+    x = result.x | {"use": result.x["use"].tolist()}
+    return json.loads(json.dumps(vars(result) | {"x": x, "message": None}))
+
+
+def store(name, version):
+    """Writes a checkpoint with a batch outstanding, and what it must open as."""
+    opt = ecga.Optimizer(SPACE, direction="minimize", algorithm=ALGORITHMS[name], margin=0.001, rng=1)
+    opt.run(lambda x: -cost(x), constraints=limit, max_evals=500)
+    result = opt.run(cost, constraints=limit, max_evals=900)
+    batch = opt.ask(3)
+    opt.save(DATA / f"{name}-{version}.ecga")
+    rows = [[x["size"], x["rate"], x["use"].tolist()] for x in batch.x]
+    (DATA / f"{name}-{version}.json").write_text(json.dumps({"result": facts(result), "outstanding": rows}) + "\n")
+
+
+@pytest.mark.parametrize("name", ALGORITHMS)
+@pytest.mark.parametrize("version", ["v1"])
+def test_a_stored_checkpoint_opens_whole_and_goes_on(name, version):
+    expected = json.loads((DATA / f"{name}-{version}.json").read_text())
+    opt = ecga.Optimizer.load(DATA / f"{name}-{version}.ecga")
+    assert (opt.space, opt.direction, opt.algorithm) == (SPACE, "minimize", ALGORITHMS[name])
+    assert facts(opt.result()) == facts(pickle.loads(pickle.dumps(opt)).result()) == expected["result"]
+
+    seen = []
+    result = opt.run(lambda x: seen.append(x) or cost(x), constraints=limit, max_evals=3000)
+    assert [[x["size"], x["rate"], x["use"].tolist()] for x in seen[:3]] == expected["outstanding"]
+    assert (result.nfev, result.changes) == (4400, expected["result"]["changes"])
+    assert result.fun < 5.1
