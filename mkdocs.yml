@@ -33,6 +33,7 @@ plugins:
         python:
           paths: [python]
           options:
+            filters: ["!^_", "^__call__$"]
             heading_level: 3
             members_order: source
             merge_init_into_class: true
