@@ -1,7 +1,7 @@
 """The first two examples, against pymoo's GA with hand-written change detection, at equal evaluations.
 
-Neither is told of a change. Every 20 evaluations the point that each recommends is scored on the true problem of that
-moment. The GA re-evaluates its best point after each generation; if the answer differs, it re-evaluates its
+Neither is told of a change. After every evaluation, the point that each recommends is scored on the true problem of
+that moment. The GA re-evaluates its best point after each generation; if the answer differs, it re-evaluates its
 population and replaces a fifth with random points.
 """
 
@@ -29,7 +29,7 @@ sys.path.append(str(Path(__file__).parents[1] / "examples"))
 import feature_selection
 import knapsack
 
-EVERY, EPOCHS = 20, 8
+EPOCHS = 8
 Row = np.ndarray
 
 
@@ -52,14 +52,16 @@ class World:
     recommend: Callable[[], Row | None] = lambda: None
 
     def __call__(self, x: Row) -> float:
-        if self.spent > self.ends[0] and self.spent % EVERY == 0:
+        if self.spent > self.ends[0]:
             best = self.recommend()
-            self.scores.append(self.cost(best) - self.lowest if self.excess(best) <= 0 else np.nan)
+            if best.tobytes() not in self.known:
+                self.known[best.tobytes()] = self.cost(best) - self.lowest if self.excess(best) <= 0 else np.nan
+            self.scores.append(self.known[best.tobytes()])
         if self.spent == self.ends[-1]:
             raise SpentError
         if self.spent in self.ends:
             self.change()
-            self.lowest = self.floor()
+            self.lowest, self.known = self.floor(), {}
         self.spent += 1
         return self.cost(x)
 
