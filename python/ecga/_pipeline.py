@@ -32,8 +32,6 @@ class Pipeline:
     ) -> None:
         self.run, self.objective, self.executor, self.size, self.deadline = run, objective, executor, size, deadline
         self.ways, self.depth = (1, 1) if load is None else (size, int(size * load))
-        task = partial(_evaluate, objective.fun, objective.constraints)
-        self.task = loky.wrap_non_picklable_objects(task, keep_wrapper=False)
         # Each batch's id, and the number of rows in each of its tasks.
         self.batches: deque[tuple[int, dict[Future[Any], int]]] = deque()
 
@@ -72,7 +70,9 @@ class Pipeline:
         share = math.ceil(count * self.ways / self.size) if self.objective.batch else 1
         for first in range(0, count, share):
             rows = slice(first, first + share) if self.objective.batch else first
-            future = self.executor.submit(self.task, [x[rows] for x in copies], os.urandom(16))
+            # Wrapped, lambdas pass through any executor, and Dask does not take a tuple in a candidate for a task.
+            task = partial(_evaluate, self.objective.fun, self.objective.constraints, [x[rows] for x in copies])
+            future = self.executor.submit(loky.wrap_non_picklable_objects(task, keep_wrapper=False), os.urandom(16))
             tasks[future] = min(share, count - first)
 
     def _collect(self) -> None:

@@ -69,7 +69,8 @@ def test_a_count_of_workers_takes_lambdas_and_sees_their_latest_state():
 
 def test_the_standard_process_pool_takes_lambdas():
     with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as pool:
-        assert ecga.maximize(lambda x: x.sum(), 4, workers=pool, target=4).fun == 4
+        space = {"f": ecga.Categorical([lambda: 1, lambda: 4])}
+        assert ecga.maximize(lambda x: x["f"](), space, workers=pool, max_evals=10).fun == 4
 
 
 def test_dask_evaluates_every_candidate_afresh(tmp_path):
