@@ -13,7 +13,7 @@ pub fn select(keys: &[u64], size: usize, random: &mut Random, interrupt: Interru
     // The fewest tournaments that take everyone in equally often are independent of the others.
     let rounds = (1..size).find(|rounds| (rounds * keys.len()).is_multiple_of(size)).unwrap_or(size);
     let heats = winners.chunks_mut(rounds * keys.len() / size).map(|winners| (winners, random.word())).collect();
-    parallel::try_for_each(keys.len() * size, heats, interrupt, |(winners, seed)| {
+    parallel::try_for_each(2 * keys.len() * size, heats, interrupt, |(winners, seed)| {
         run_heat(keys, size, Draws::new(seed), winners);
     })?;
     Ok(winners)

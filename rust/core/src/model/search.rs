@@ -25,7 +25,7 @@ pub fn greedy(sample: &Sample, start: Groups, interrupt: Interrupt) -> Result<Gr
     // A constant group tells nothing about any other.
     let (constant, groups): (Vec<_>, Vec<_>) = groups.into_iter().partition(|group| group.entropy == 0);
     let mut search = Search::new(Scorer { sample, costs: &costs }, groups, interrupt)?;
-    parallel::repeat(10 * search.nodes.len().pow(2) * search.scorer.nanoseconds(), interrupt, || search.step())?;
+    parallel::repeat(4 * search.nodes.len().pow(2) * search.scorer.nanoseconds(), interrupt, || search.step())?;
     let merged = search.live.iter().map(|&index| &search.nodes[index].group);
     let mut partition: Groups = merged.chain(&constant).map(|group| group.members.to_vec()).collect();
     partition.sort_unstable();
