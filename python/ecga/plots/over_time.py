@@ -72,10 +72,8 @@ def _draw(curves: dict[str, list[Trace]], y: str, x: Time, confidence: float, le
         optimum = np.mean([_series(trace, "optimum", x, times) for trace in traces], axis=0)
         # No mean lies beyond the optimum, so the band ends there.
         bound = optimum if y == "best" else 0.0
-        low, high = (
-            np.where(mean >= bound, np.maximum(low, bound), low),
-            np.where(mean <= bound, np.minimum(high, bound), high),
-        )
+        low = np.where(mean >= bound, np.maximum(low, bound), low)
+        high = np.where(mean <= bound, np.minimum(high, bound), high)
         (line,) = ax.plot(times, mean, label=literal(label), linewidth=1.3)
         ax.fill_between(times, low, high, color=line.get_color(), alpha=0.2, linewidth=0)
         entries[literal(label)] = line

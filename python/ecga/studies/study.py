@@ -16,7 +16,7 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 import ecga
-from ecga import _checks, _study_worker
+from ecga import _pools, _study_worker
 from ecga.algorithms import Algorithm, resolve
 from ecga.simulation import Extra
 from ecga.studies import arguments, rows, store
@@ -32,8 +32,8 @@ MAX_RUNS = 1_000_000
 class Study:
     """Every algorithm on every problem with every seed.
 
-    A run is `ecga.simulate(problem, algorithm, rng=seed, ...)` on a fresh copy of the problem, as it was when the
-    study was made. The other arguments are those of `ecga.simulate`.
+    A run is `ecga.simulate(problem, algorithm, rng=seed, ...)` on a fresh copy of the problem. The other arguments
+    are those of `ecga.simulate`.
 
     Args:
         problems: One, a list, or a dict by name. In a dict, a problem may be a function that makes one of a seed.
@@ -90,8 +90,7 @@ class Study:
             workers: A number of local processes, by default one for each core, or any executor.
             progress: Show a progress bar on standard error; a string is its label.
         """
-        if not isinstance(workers, Executor | None):
-            workers = _checks.integer("workers, unless it is an Executor,", workers)
+        workers = _pools.checked(-1 if workers is None else workers) or 1
         with nullcontext() if out is None else store.claim(Path(out), self.settings) as folder:
             tables, failures = [folder.runs if folder else rows.NO_RUNS], []
             jobs = self._jobs(set(rows.keys(tables[0])))

@@ -29,14 +29,14 @@ def on_executor(jobs: Mapping[Key, Callable[[], Value]], executor: Executor) -> 
             future.cancel()
 
 
-def on_processes(jobs: Mapping[Key, Callable[[], Value]], count: int | None) -> Finished[Key, Value]:
-    """Uses `count` new processes, by default one for each core.
+def on_processes(jobs: Mapping[Key, Callable[[], Value]], count: int) -> Finished[Key, Value]:
+    """Uses up to `count` new processes, which share the cores.
 
     Each is a pool of its own, because a pool that loses a process fails all its jobs. None is kept for a later
     study, in which it would run the old code of a module that has since been edited.
     """
     cores = loky.cpu_count()
-    count = min(count or cores, len(jobs))
+    count = min(count, len(jobs))
     waiting = iter(jobs.items())
     pools = [_process(max(1, cores // count)) for _ in range(count)]
     running: dict[Future[Value], tuple[Key, int]] = {}
