@@ -5,6 +5,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -56,6 +57,7 @@ def calls() -> None:
         "batches of 1": running(**batched, batch_size=1),
         "batches of 1,000": running(**batched, batch_size=1000),
         "ask and tell": round_trips,
+        "callback, batch 100": running(lambda x: 0.0, batch_size=100, callback=lambda result: None),
         "track(every=100)": lambda optimizer: list(optimizer.track(lambda x: 0.0, every=100, max_evals=EVALUATIONS)),
     }
     sizes = (20, 100, 1000)
@@ -68,35 +70,36 @@ def calls() -> None:
     print(f"{'12 named variables':22}{each(running(lambda x: 0.0), named, IDLE):18.3f}")
 
 
+def recorded(problem: ecga.problems.Problem, count: int, batch: bool) -> list[Any]:
+    """A seeded run asks for the same points each time, so its answers can be replayed at no cost."""
+    answers: list[Any] = []
+    ecga.maximize(
+        lambda x: answers.append(problem(x)) or answers[-1], problem.n_bits, max_evals=count, batch=batch, rng=0
+    )
+    return answers
+
+
+def tracker_times(bits: int, count: int = 20_000) -> list[float]:
+    problem = trap(bits)
+    answers = {batch: recorded(problem, count, batch) for batch in (False, True)}
+
+    def replay(optimizer: ecga.Optimizer, batch: bool) -> None:
+        answer = iter(answers[batch]).__next__
+        optimizer.run(lambda x: answer(), max_evals=count, batch=batch)
+
+    def tell(optimizer: ecga.Optimizer) -> None:
+        for value in answers[False]:
+            optimizer.tell(optimizer.ask(1), [value])
+
+    uses = running(problem, count), partial(replay, batch=False), partial(replay, batch=True), tell
+    return [each(use, bits, "tracker", count) for use in uses]
+
+
 def tracker() -> None:
-    """Microseconds an evaluation for the tracker on a trap, its own work included and the objective's left out."""
-    count = 20_000
+    """Microseconds an evaluation for the tracker on a trap, its own work included and a Python objective's left out."""
     print(f"{'bits':8}{'built in':>15}{'per candidate':>15}{'batch':>15}{'ask and tell':>15}")
     for bits in (20, 100, 1000):
-        problem = trap(bits)
-
-        def replayed(batch: bool, problem: Any = problem, bits: int = bits) -> list[Any]:
-            """A seeded run asks for the same points each time, so its answers can be recorded."""
-            answers = []
-            optimizer = ecga.Optimizer(bits, direction="maximize", detect=False, rng=0)
-            optimizer.run(lambda x: answers.append(problem(x)) or answers[-1], max_evals=count, batch=batch)
-            return answers
-
-        def replaying(answers: list[Any], batch: bool) -> Callable[[ecga.Optimizer], Any]:
-            def use(optimizer: ecga.Optimizer) -> None:
-                answer = iter(answers).__next__
-                optimizer.run(lambda x: answer(), max_evals=count, batch=batch)
-
-            return use
-
-        singles = replayed(batch=False)
-
-        def told(optimizer: ecga.Optimizer, singles: list[float] = singles) -> None:
-            for value in singles:
-                optimizer.tell(optimizer.ask(1), [value])
-
-        uses = running(problem, count), replaying(singles, False), replaying(replayed(batch=True), True), told
-        print(f"{bits:<8,}" + "".join(f"{each(use, bits, 'tracker', count):15.3f}" for use in uses), flush=True)
+        print(f"{bits:<8,}" + "".join(f"{cost:15.3f}" for cost in tracker_times(bits)), flush=True)
 
 
 def workers() -> None:

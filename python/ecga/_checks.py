@@ -32,7 +32,7 @@ def number(name: str, value: Any, low: float = -math.inf, *, finite: bool = Fals
     try:
         real = float(value)
     except OverflowError:
-        real = math.inf if value > 0 else -math.inf
+        real = -math.inf if value < 0 else math.inf
     if not real >= low or (finite and math.isinf(real)):
         bound = f" of at least {low}" if low > -math.inf else ""
         raise ValueError(f"{name} must be a {'finite ' * finite}number{bound}, not {value}")
