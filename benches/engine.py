@@ -20,6 +20,7 @@ from typing import Any
 import numpy as np
 
 import ecga
+from ecga import _core
 from ecga.algorithms import PRESETS
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
@@ -89,7 +90,7 @@ def kernels() -> None:
 
 
 def kernel_in_use() -> str:
-    return ecga._core.kernel()
+    return _core.kernel()
 
 
 def presets() -> None:
