@@ -68,7 +68,7 @@ def test_a_tiny_reproduction(tmp_path, monkeypatch):
     assert sources == ["data:image/png;base64,"] * len(list((tmp_path / "figures").glob("*.png")))
     assert len(sources) == 14
     claims = (tmp_path / "reproduction.md").read_text(encoding="utf-8")
-    assert claims.count("| **") == page.count('class="verdict ') == 32
+    assert claims.count("| **") == page.count('class="verdict ') == 33
 
     runs = ecga.load_study(tmp_path / "data" / "2004-dynamic-traps").values("mean_error")
     first, second = (runs["trap-5, 20 blocks, cycle 5", name, 0] for name in ("dcga1", "dcga2"))

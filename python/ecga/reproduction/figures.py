@@ -128,7 +128,7 @@ def _tracker(data: Data, problems: Sequence[str]) -> Figure:
     for (ax,), problem in zip(axes, problems, strict=True):
         curves = {name: data.traces(problem, name) for name in ("tracker", *RIVALS)}
         error_over_time(curves, x="evaluations", legend=False, ax=ax).set_title(problem, fontsize=10)
-        ax.lines[0].set(linewidth=2.4, zorder=3, clip_on=False)
+        ax.lines[0].set(linewidth=1.8, zorder=3, clip_on=False)
         ax.set_yscale("symlog" if problem == PARABOLA else "linear")
         ax.set_ylim(bottom=0)
         ax.label_outer()

@@ -14,7 +14,18 @@ from ecga.reproduction.evidence import (
     means,
     relative_error,
 )
-from ecga.reproduction.experiments import BLOCKS, CYCLES, DCGA, MODIFIED, PARABOLA, SWITCHING, TRAPS, Cell, cells
+from ecga.reproduction.experiments import (
+    BLOCKS,
+    CYCLES,
+    DCGA,
+    MODIFIED,
+    PARABOLA,
+    SIZES_2004,
+    SWITCHING,
+    TRAPS,
+    Cell,
+    cells,
+)
 from ecga.studies.intervals import figure
 from ecga.trace import Trace
 
@@ -47,6 +58,7 @@ def sections(data: Data) -> list[Section]:
             _parabola(data),
             [f"2004 {PARABOLA}"],
         ),
+        Section("2004, conclusion", "The four experiments together.", [_conclusion(data)], []),
     ]
 
 
@@ -232,6 +244,15 @@ def _parabola(data: Data) -> list[Claim]:
             [check(name) for check in (tracks, exact) for name in DCGA],
         ),
     ]
+
+
+def _conclusion(data: Data) -> Claim:
+    largest = [cells(family, cycles=[cycle])[-1] for family in SIZES_2004 for cycle in CYCLES]
+    return Claim(
+        "Learning the linkage is more robust to change than a simple GA.",
+        "On the largest problem of each kind, dcGA(1) has a lower mean error than uniform crossover.",
+        [data.beats(cell, "dcga1", "uga") for cell in largest],
+    )
 
 
 def _late_diversity(trace: Trace) -> float:

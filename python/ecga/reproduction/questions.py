@@ -133,16 +133,17 @@ def _tracker(data: Data) -> Section:
     rows = [[name, *(written(mean_interval(errors[p, name])) for p in problems)] for name in names]
     ratios = [figure(errors[p, best[p]].mean() / errors[p, "tracker"].mean(), "x") for p in problems]
     claim = Claim(
-        "The tracker follows the optimum more closely than any published algorithm.",
-        "Its offline error is lower than that of the best of them.",
+        "The tracker follows the optimum more closely than the published algorithms.",
+        "Its offline error is lower than that of the best of those in the table.",
         [data.beats(problem, "tracker", best[problem], offline_error) for problem in problems],
     )
     text = (
         f"Every algorithm gets {TRACKED_EPOCHS * data.scale.period:,} evaluations, and is told of a change after every "
-        f"{data.scale.period:,}. The problems are the largest of the 2004 paper, and 20 shuffled blocks of trap-5 in "
-        "which each change inverts 30% of the bits, so that no environment returns. Offline error is the mean, over "
-        "all evaluations, of the error of the best value found since the last change. For every algorithm, the first "
-        "evaluation after a change is of its best solution so far."
+        f"{data.scale.period:,}. The published ones keep their population of {data.scale.population:,}, which was not "
+        "chosen to save evaluations. The problems are the largest of the 2004 paper, and 20 shuffled blocks of trap-5 "
+        "in which each change inverts 30% of the bits, so that no environment returns. Offline error is the mean, over "
+        "all evaluations, of the error of the best value found since the last change. Every algorithm begins an epoch "
+        "by evaluating its best solution again; hence the spikes."
     )
     table = Table("Offline error", [["Algorithm", *problems], *rows, ["best published / tracker", *ratios]])
     return Section("The tracker at equal evaluations", text, [claim], ["tracker", "tracker on other problems"], [table])
