@@ -2,10 +2,11 @@ import json
 import subprocess
 import sys
 
-import ecga
 import pytest
-from ecga.cli import app
 from typer.testing import CliRunner
+
+import ecga
+from ecga.cli import app
 
 SMALL = "--size 60 --population 50 --generations 6 --cycle 3 --runs 2"
 

@@ -1,12 +1,13 @@
 import io
 
-import ecga
 import numpy as np
 import pytest
-from ecga import ECGA, plots, problems
-from ecga.problems import Clock
 from matplotlib.figure import Figure
 from scipy import stats
+
+import ecga
+from ecga import ECGA, plots, problems
+from ecga.problems import Clock
 
 RESTART = ECGA(60, 4, on_change="restart")
 TRAP = problems.dynamic_trap(3, 10, 4)

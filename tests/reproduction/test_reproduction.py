@@ -3,14 +3,15 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 
-import ecga
 import numpy as np
 import pytest
+from typer.testing import CliRunner
+
+import ecga
 from ecga import reproduction
 from ecga.cli import app
 from ecga.reproduction.evidence import Check, Claim, Data, final_error, first_error, lower
 from ecga.reproduction.experiments import Cell, Scale, studies
-from typer.testing import CliRunner
 
 
 @pytest.mark.parametrize(

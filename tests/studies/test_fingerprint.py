@@ -6,6 +6,7 @@ import threading
 
 import numpy as np
 import pytest
+
 from ecga import problems, schedules, simulate
 from ecga.studies.fingerprint import fingerprint
 

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
-from ecga import measures, problems
-from ecga.studies.intervals import mean_interval, written
 from scipy import stats
 from small import run, study
+
+from ecga import measures, problems
+from ecga.studies.intervals import mean_interval, written
 
 
 @pytest.fixture(scope="module")

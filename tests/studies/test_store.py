@@ -8,9 +8,10 @@ from pathlib import Path
 import pandas as pd
 import pyarrow.parquet as pq
 import pytest
+from small import ALGORITHMS, Inline, run, study
+
 from ecga import ECGA, load_study, problems
 from ecga.studies import store
-from small import ALGORITHMS, Inline, run, study
 
 STORED = Path(__file__).with_name("data")
 

@@ -1,11 +1,12 @@
 import json
 
-import ecga
 import numpy as np
 import pandas as pd
 import pytest
-from ecga import ECGA, Study, problems, schedules
 from small import ALGORITHMS, Inline, run, study
+
+import ecga
+from ecga import ECGA, Study, problems, schedules
 
 
 def test_a_run_is_simulate_with_its_seed(tmp_path):

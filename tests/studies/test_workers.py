@@ -6,8 +6,9 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import pandas as pd
 import pytest
-from ecga import problems
 from small import run, study
+
+from ecga import problems
 
 
 def counting_study():
