@@ -16,7 +16,7 @@ Replacement: TypeAlias = Literal["all", "rtr", "srtr"]
 OnChange: TypeAlias = Literal["ignore", "restart", "last-model", "last-informative-model", "reevaluate", "blind"]
 ImmigrantSource: TypeAlias = Literal["random", "elite"]
 TrackerPart: TypeAlias = Literal[
-    "recall", "shift", "stroll", "frontier", "surrogate", "climber", "kicker", "prober", "pyramid"
+    "recall", "shift", "stroll", "frontier", "surrogate", "climber", "kicker", "trader", "prober", "pyramid"
 ]
 
 MAX_POPULATION = 2_000_000

@@ -17,6 +17,7 @@ const PRICE: i64 = 20;
 /// Evaluations between routine probes. The difference from the price is saved up for doubts.
 const INTERVAL: u64 = 25;
 const MOST_SAVED: i64 = 8 * PRICE;
+const MOST_DOUBTS: usize = 16;
 const MOST_IN_A_BATCH: usize = 8;
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -129,7 +130,7 @@ impl Monitor {
     }
 
     pub fn doubt(&mut self, solution: Solution) {
-        if self.purpose == Purpose::Changes && self.doubts.len() < 4 {
+        if self.purpose == Purpose::Changes && self.doubts.len() < MOST_DOUBTS {
             self.doubts.push_back(solution);
         }
     }

@@ -12,7 +12,7 @@ use crate::outcome::Outcome;
 
 /// The largest group whose every pattern is tried after a change.
 const LARGEST_ENUMERATED: usize = 6;
-/// Rounds' worth of random moves between rounds.
+/// Rounds' worth of random moves between rounds, at the least; more the longer nothing has been gained.
 const MUTATING: usize = 2;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -26,23 +26,40 @@ pub struct Climber {
     /// Groups that a change has touched, each with the number of its patterns still to try.
     touched: Vec<(Bits, usize)>,
     gained_at: u64,
+    /// When the last request was made, and whether the cache answered it: then small moves may be used up.
+    asked_at: u64,
+    repeating: bool,
     tickets: u64,
 }
 
 impl Climber {
     pub fn new(bits: usize) -> Self {
         let (effects, touched) = (Effects::new(bits), Vec::new());
-        Self { descent: None, mutations_left: 0, repaired: false, effects, touched, gained_at: 0, tickets: 0 }
+        Self {
+            descent: None,
+            mutations_left: 0,
+            repaired: false,
+            effects,
+            touched,
+            gained_at: 0,
+            asked_at: 0,
+            repeating: false,
+            tickets: 0,
+        }
     }
 
     pub fn repaired(&self) -> bool {
         self.repaired
     }
 
+    fn stagnation(&self, context: &Context) -> usize {
+        (context.clock - self.gained_at.max(context.epoch_start)) as usize
+    }
+
     /// From 0 to 1. On a plateau a round without gain proves little, so hope fades only slowly.
     pub fn promise(&self, context: &Context) -> f64 {
-        let rounds = (context.clock - self.gained_at.max(context.epoch_start)) as f64 / context.bits as f64;
-        (16.0 * self.effects.neutrality()).min(1.0) / (1.0 + (rounds / 4.0).powi(3))
+        let rounds = self.stagnation(context) as f64 / context.bits as f64;
+        (16.0 * self.effects.neutrality()).min(1.0) / (1.0 + (rounds / 2.5).powi(3))
     }
 
     /// Single bits, then shortcuts.
@@ -78,26 +95,21 @@ impl Climber {
         let flips = group.iter().enumerate().filter(differs).map(|(_, &bit)| bit).collect();
         Some(descent.make(flips, self.tickets))
     }
+}
 
-    /// A swap (which keeps the size of a subset), a new pattern for a group, or a few random flips.
-    fn mutation(&self, centre: &[u64], context: &mut Context) -> Bits {
-        let (bit, known) = (context.random_bit(), context.links.known.len());
-        match context.random.below(8) {
-            0..3 => [true, false].iter().map(|&value| self.effects.promising(centre, value, context)).collect(),
-            3..6 if known > 0 || !context.links.group_of(bit).is_empty() => {
-                let declared = known > 0 && context.random.below(2) == 0;
-                let group = if declared {
-                    &context.links.known[context.random.below(known)]
-                } else {
-                    context.links.group_of(bit)
-                };
-                group.iter().copied().filter(|_| context.random.below(2) == 0).collect()
-            }
-            _ => {
-                let count = context.heavy_tailed(2);
-                context.random_bits(count)
-            }
-        }
+/// A new pattern for a group, or a few random flips.
+fn mutation(context: &mut Context) -> Bits {
+    let (bit, count) = (context.random_bit(), context.heavy_tailed(2));
+    let Context { links, random, .. } = context;
+    let group = match random.below(3) {
+        0 if !links.known.is_empty() => &links.known[random.below(links.known.len())],
+        0 | 1 => links.group_of(bit),
+        _ => &[],
+    };
+    if group.is_empty() {
+        context.random_bits(count)
+    } else {
+        group.iter().copied().filter(|_| random.below(2) == 0).collect()
     }
 }
 
@@ -114,7 +126,7 @@ fn follow_up(descent: &mut Descent, flips: &[usize], context: &Context) {
 impl Source for Climber {
     fn next(&mut self, context: &mut Context) -> Option<Request> {
         self.catch_up(context);
-        self.tickets += 1;
+        (self.tickets, self.asked_at) = (self.tickets + 1, context.clock);
         if let Some(request) = self.enumerate().or_else(|| self.descent.as_mut()?.next(self.tickets)) {
             return Some(request);
         }
@@ -126,17 +138,25 @@ impl Source for Climber {
         if self.mutations_left == 0 {
             let hopeful = context.random.unit() < self.promise(context);
             let moves = self.plan(context);
-            self.mutations_left = if hopeful { 0 } else { MUTATING * context.bits };
+            self.mutations_left = if hopeful {
+                0
+            } else {
+                (MUTATING * context.bits).max(if context.noise.is_some() { 0 } else { self.stagnation(context) / 8 })
+            };
             self.descent.as_mut()?.replan(moves);
             return self.descent.as_mut()?.next(self.tickets);
         }
         self.mutations_left -= 1;
-        let flips = self.mutation(&self.descent.as_ref()?.centre.row, context);
+        let mut flips = mutation(context);
+        if self.repeating {
+            flips.extend([context.random_bit(), context.random_bit()]);
+        }
         Some(self.descent.as_mut()?.make(flips, self.tickets))
     }
 
     fn take(&mut self, ticket: u64, row: &[u64], outcome: Outcome, context: &mut Context) {
         let Some(descent) = &mut self.descent else { return };
+        self.repeating = context.clock == self.asked_at;
         // Under noise one draw decides nothing: the referee moves the best, and the climber follows.
         let step = if context.noise.is_some() { descent.close(ticket) } else { descent.take(ticket, row, outcome) };
         let Some(step) = step else { return };

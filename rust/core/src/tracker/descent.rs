@@ -20,6 +20,8 @@ pub struct Descent {
     left: usize,
     /// Moves that go out of turn.
     first: VecDeque<Bits>,
+    /// Moves that improved on a centre since left behind. They may well add up, so they are tried as one.
+    overtaken: Bits,
     /// Moves that are out, each with its ticket and the outcome of the centre that it was made from.
     out: Vec<(u64, Bits, Outcome)>,
 }
@@ -33,12 +35,20 @@ pub struct Step {
 
 impl Descent {
     pub fn new(centre: Solution, moves: Vec<Bits>) -> Self {
-        Self { centre, left: moves.len(), moves, made: 0, first: VecDeque::new(), out: Vec::new() }
+        Self {
+            centre,
+            left: moves.len(),
+            moves,
+            made: 0,
+            first: VecDeque::new(),
+            overtaken: Bits::new(),
+            out: Vec::new(),
+        }
     }
 
     /// Whether a whole round of moves has brought no improvement.
     pub fn settled(&self) -> bool {
-        self.left == 0 && self.first.is_empty() && self.out.is_empty()
+        self.left == 0 && self.first.is_empty() && self.overtaken.is_empty() && self.out.is_empty()
     }
 
     /// Whether every move has had a turn, and none is to go out of turn.
@@ -61,7 +71,8 @@ impl Descent {
     }
 
     pub fn next(&mut self, ticket: u64) -> Option<Request> {
-        let flips = self.first.pop_front().or_else(|| {
+        let together = Some(std::mem::take(&mut self.overtaken)).filter(|flips| !flips.is_empty());
+        let flips = together.or_else(|| self.first.pop_front()).or_else(|| {
             self.left = self.left.checked_sub(1)?;
             self.made += 1;
             Some(Bits::from_slice(&self.moves[(self.made - 1) % self.moves.len()]))
@@ -87,8 +98,8 @@ impl Descent {
         let order = outcome.cmp(&self.centre.outcome);
         let overtaken = step.from < self.centre.outcome;
         if overtaken && outcome > step.from {
-            // It improved on an earlier centre, and may well add to the moves made since.
-            self.try_first(step.flips.clone());
+            self.overtaken.retain(|bit| !step.flips.contains(bit));
+            self.overtaken.extend_from_slice(&step.flips);
         } else if order != Ordering::Less && !overtaken {
             self.centre = Solution::new(row, outcome);
             step.improved = order == Ordering::Greater;

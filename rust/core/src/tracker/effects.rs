@@ -1,4 +1,4 @@
-//! What flipping each bit of the best solution did when it was last tried.
+//! What flipping each bit did when it was last tried.
 
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +22,15 @@ impl Effects {
 
     pub fn neutrality(&self) -> f64 {
         self.neutrality
+    }
+
+    pub fn of(&self, bit: usize) -> f64 {
+        self.effects[bit]
+    }
+
+    /// The bit was flipped, so flipping it now would undo that.
+    pub fn reverse(&mut self, bit: usize) {
+        self.effects[bit] *= -1.0;
     }
 
     pub fn changed(&mut self) {
@@ -56,8 +65,8 @@ impl Effects {
 
     /// A bit that has the given value in `row`, by tournament on its effect.
     pub fn promising(&self, row: &[u64], value: bool, context: &mut Context) -> usize {
-        let entrants = context.heavy_tailed(1).min(16);
-        let draws = (0..context.bits).map(|_| context.random.below(context.bits));
+        let entrants = context.heavy_tailed(2).min(16);
+        let draws = (0..4 * context.bits).map(|_| context.random.below(context.bits));
         let matching = draws.filter(|&bit| bits::get(row, bit) == value).take(entrants);
         matching.max_by(|&a, &b| self.effects[a].total_cmp(&self.effects[b])).unwrap_or(0)
     }

@@ -18,11 +18,13 @@ mod pyramid;
 mod recall;
 mod referee;
 mod scale;
+mod shares;
 mod shift;
 mod shrink;
 mod sources;
 mod stroll;
 mod surrogate;
+mod trader;
 mod warp;
 
 use std::collections::VecDeque;
@@ -34,6 +36,7 @@ use smallvec::SmallVec;
 use self::cache::fingerprint;
 use self::context::Context;
 use self::links::flipped;
+use self::shares::{Shares, URGENT};
 pub use self::sources::Part;
 use self::sources::Sources;
 use crate::bits::{Row, Rows};
@@ -58,6 +61,7 @@ struct Order {
 pub struct Tracker {
     context: Context,
     sources: Sources,
+    shares: Shares,
     orders: FxHashMap<u64, Order>,
     /// The user's starting points, or after a change the former best; the sources wait for their outcomes.
     openings: VecDeque<Row>,
@@ -83,6 +87,7 @@ impl Tracker {
             [&context.best.row[..]].into_iter().chain(start.points.iter().skip(1)).map(Row::from_slice).collect();
         Self {
             sources: Sources::new(start.bits, without),
+            shares: Shares::default(),
             orders: FxHashMap::default(),
             unopened: openings.len(),
             openings,
@@ -128,8 +133,8 @@ impl Tracker {
     }
 
     fn ask_sources(&mut self, into: &mut Proposals) -> bool {
-        let mut claims = self.sources.claims(&self.context);
-        while let Some(part) = self.sources.choose(&claims) {
+        let mut claims = self.shares.claims(&self.sources, &self.context);
+        while let Some(part) = self.shares.choose(&claims) {
             let (before, mut asked) = (into.tags.len(), false);
             // A source keeps its turn while its requests cost nothing, up to a point.
             for _ in 0..HITS_EARNED.min(self.hits_allowed) {
@@ -197,7 +202,8 @@ impl Tracker {
         if outcome > before {
             context.promote(row, outcome);
             self.improvements += 1;
-            asker.into_iter().for_each(|part| self.sources.reward(part));
+            // Gains come easily during a repair, and say nothing of who will find the hard ones.
+            asker.filter(|_| self.sources.climber.repaired()).into_iter().for_each(|part| self.shares.reward(part));
         }
     }
 
@@ -253,6 +259,7 @@ impl Strategy for Tracker {
         context.epoch_start = context.clock;
         context.cache.clear();
         context.doubts.clear();
+        self.shares.changed();
         self.orders.clear();
         self.retries.clear();
         self.openings.push_front(context.best.row.clone());
@@ -260,7 +267,9 @@ impl Strategy for Tracker {
     }
 
     fn natural_batch(&self, vectorized: bool) -> usize {
-        if vectorized && self.unopened == 0 && self.sources.at_leisure(&self.context) { LEISURELY_BATCH } else { 1 }
+        // While it only explores, little is lost by making several evaluations at once.
+        let at_leisure = || self.shares.claims(&self.sources, &self.context).iter().all(|&claim| claim < URGENT / 2.0);
+        if vectorized && self.unopened == 0 && at_leisure() { LEISURELY_BATCH } else { 1 }
     }
 
     /// It has no generations, so this counts its improvements.

@@ -14,6 +14,8 @@ pub struct Scale {
     fractional: bool,
     least_violation: f64,
     most_violation: f64,
+    /// The share of the latest outcomes that were infeasible.
+    infeasible: f64,
     /// What a unit of violation costs in [`Self::merit`].
     penalty: f64,
     /// Rounding that was measured, where the values' digits do not show it.
@@ -30,6 +32,7 @@ impl Default for Scale {
             fractional: false,
             least_violation: f64::INFINITY,
             most_violation: 0.0,
+            infeasible: 0.0,
             penalty: 0.0,
             floor: 0.0,
             warp: None,
@@ -44,6 +47,7 @@ impl Scale {
             return;
         }
         (self.lowest, self.highest) = (self.lowest.min(value), self.highest.max(value));
+        self.infeasible += (f64::from(u8::from(violation > 0.0)) - self.infeasible) / 256.0;
         self.digits |= value.to_bits();
         self.fractional |= (value as i64) as f64 != value;
         if violation > 0.0 {
@@ -74,6 +78,11 @@ impl Scale {
         let penalties = self.penalty * self.most_violation;
         let rounding = precision * (self.highest.max(-self.lowest) + penalties);
         (terms + 2) as f64 * rounding.max(1e-12 * (self.highest - self.lowest)).max(self.floor)
+    }
+
+    /// Whether constraints are in the way of the search.
+    pub fn constrained(&self) -> bool {
+        self.infeasible > 0.03
     }
 
     /// From now on, merits are those of the sum under the transform.

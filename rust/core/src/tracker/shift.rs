@@ -125,7 +125,11 @@ impl Source for Shift {
         };
         let group = &self.groups[job.group];
         let (here, mut row) = (group.pattern(&self.base), self.base.clone());
-        let peak = job.hypotheses.iter().map(|&(_, peak)| peak).find(|&peak| peak != here)?;
+        let peak = job
+            .hypotheses
+            .iter()
+            .find(|&&(shape, peak)| group.shapes[shape][here ^ peak] > 0.0)
+            .map_or(here ^ 1, |&(_, peak)| peak);
         group.flip(&mut row, here ^ peak);
         job.from = self.merit;
         let ticket = job.group as u64;
@@ -147,16 +151,16 @@ impl Source for Shift {
             group.flip(&mut self.base, here ^ tried);
             (here, self.merit, self.unconfirmed) = (tried, self.merit + gain, true);
         }
-        match job.hypotheses.first() {
-            Some(&(shape, peak)) if group.shapes[shape][here ^ peak] > tolerance => {
-                self.ready.push_front(job);
+        match job.hypotheses[..] {
+            [] => self.refuted += 1,
+            _ if job.hypotheses.iter().any(|&(shape, peak)| group.shapes[shape][here ^ peak] > tolerance) => {
+                self.ready.push_front(job)
             }
-            Some(_) => {
+            _ => {
                 self.moved += f64::from((here ^ group.peaks[0]).count_ones());
                 self.located += group.bits.len() as f64;
                 self.refuted -= 1;
             }
-            None => self.refuted += 1,
         }
         if self.refuted > 2 {
             self.unstarted.clear();

@@ -25,6 +25,10 @@ impl Shrink {
         Self { culprits: Bits::new(), suspects, cleared: Some(0) }
     }
 
+    pub fn culprits(&self) -> &[usize] {
+        &self.culprits
+    }
+
     fn prefix(&self) -> usize {
         self.cleared.map_or(0, |cleared| (cleared + self.suspects.len()).div_ceil(2))
     }

@@ -1,4 +1,4 @@
-//! The sources of candidates, and the share of the evaluations that each one gets.
+//! The sources of candidates, and what passes between them.
 
 use serde::{Deserialize, Serialize};
 
@@ -8,11 +8,12 @@ use super::frontier::Frontier;
 use super::kicker::Kicker;
 use super::prober::Prober;
 use super::pyramid::Pyramid;
-use super::recall::{Prospect, Recall};
+use super::recall::Recall;
 use super::referee::Referee;
 use super::shift::{LARGEST_TABLE, Shift};
 use super::stroll::Stroll;
-use super::surrogate::{PATIENCE, Surrogate};
+use super::surrogate::Surrogate;
+use super::trader::Trader;
 use crate::outcome::Outcome;
 use crate::strategy::Solution;
 
@@ -27,11 +28,12 @@ pub enum Part {
     Surrogate,
     Climber,
     Kicker,
+    Trader,
     Prober,
     Pyramid,
 }
 
-pub const PARTS: [Part; 10] = [
+pub const PARTS: [Part; 11] = [
     Part::Referee,
     Part::Recall,
     Part::Shift,
@@ -40,31 +42,24 @@ pub const PARTS: [Part; 10] = [
     Part::Surrogate,
     Part::Climber,
     Part::Kicker,
+    Part::Trader,
     Part::Prober,
     Part::Pyramid,
 ];
-
-/// Claims on the next evaluation: a few that decide much, a repair, and the search that never ends.
-const DECISIVE: f64 = 1000.0;
-const URGENT: f64 = 40.0;
-const ROUTINE: f64 = 1.0;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Sources {
     pub referee: Referee,
     pub recall: Recall,
-    shift: Shift,
-    stroll: Stroll,
-    frontier: Frontier,
+    pub shift: Shift,
+    pub stroll: Stroll,
+    pub frontier: Frontier,
     pub surrogate: Surrogate,
-    climber: Climber,
-    kicker: Kicker,
-    prober: Prober,
-    pyramid: Pyramid,
-    /// What each source is owed, in evaluations.
-    credits: [f64; PARTS.len()],
-    /// Each source's share of the latest improvements.
-    merits: [f64; PARTS.len()],
+    pub climber: Climber,
+    pub kicker: Kicker,
+    pub trader: Trader,
+    pub prober: Prober,
+    pub pyramid: Pyramid,
     without: Vec<Part>,
 }
 
@@ -79,10 +74,9 @@ impl Sources {
             surrogate: Surrogate::new(bits),
             climber: Climber::new(bits),
             kicker: Kicker::default(),
+            trader: Trader::new(bits),
             prober: Prober::new(bits),
             pyramid: Pyramid::default(),
-            credits: [0.0; PARTS.len()],
-            merits: [0.0; PARTS.len()],
             without,
         }
     }
@@ -97,91 +91,20 @@ impl Sources {
             Part::Surrogate => &mut self.surrogate,
             Part::Climber => &mut self.climber,
             Part::Kicker => &mut self.kicker,
+            Part::Trader => &mut self.trader,
             Part::Prober => &mut self.prober,
             Part::Pyramid => &mut self.pyramid,
         }
     }
 
-    pub fn claims(&self, context: &Context) -> [f64; PARTS.len()] {
-        let Self { surrogate, climber, frontier, .. } = self;
-        let only = |condition: bool, claim: f64| if condition { claim } else { 0.0 };
-        let awake = surrogate.awake(context) && !self.without.contains(&Part::Surrogate);
-        let (modelled, shifting) = (awake && surrogate.proven(), self.shift.busy());
-        let strolling = self.stroll.fatigue().is_some_and(|fatigue| fatigue < 1.0);
-        // The model is backed while it learns, less and less the longer that takes.
-        let backing = only(awake && !surrogate.trusted(), URGENT / (1.0 + (surrogate.debt() / PATIENCE).powi(3)));
-        let backing = if frontier.found() && !modelled { backing / URGENT } else { backing };
-        let unmodelled = only(climber.repaired() && !modelled, ROUTINE);
-        // A population needs a long epoch to pay.
-        let maturity = ((context.clock - context.epoch_start) as f64 / (100 * context.bits) as f64).clamp(0.1, 2.0);
-        let paying = |part: Part| 1.0 + 2.0 * self.merits[part as usize];
-        let mut claims = PARTS.map(|part| match part {
-            Part::Referee => only(
-                context.noise.is_some() && self.referee.busy(context),
-                if climber.repaired() { 8.0 } else { URGENT },
-            ),
-            Part::Recall => self.recall.prospect().map_or(0.0, |prospect| match prospect {
-                Prospect::Alike => DECISIVE,
-                Prospect::Unknown => URGENT * (0.2 + 8.0 * self.recall.recurrence()),
-                Prospect::Unlike => ROUTINE,
-            }),
-            Part::Shift => only(shifting, URGENT),
-            Part::Stroll => {
-                self.stroll.fatigue().map_or(0.0, |fatigue| only(!shifting, URGENT / (1.0 + fatigue.powi(3))))
-            }
-            Part::Frontier if frontier.bisecting() => DECISIVE,
-            Part::Frontier if frontier.found() && context.noise.is_none() && frontier.searching(context) => URGENT,
-            Part::Frontier => only(context.noise.is_none() && frontier.searching(context), unmodelled * URGENT / 4.0),
-            Part::Surrogate if shifting || strolling || !awake || !(modelled || climber.repaired()) => 0.0,
-            Part::Surrogate if surrogate.has_moves() => URGENT,
-            Part::Surrogate => backing.max(0.12 * ROUTINE),
-            Part::Climber if !climber.repaired() && !modelled => URGENT,
-            Part::Climber => {
-                only(!shifting, ROUTINE * paying(part) * if modelled || frontier.found() { 1.0 } else { 0.3 })
-                    + only(!modelled, URGENT * climber.promise(context))
-            }
-            Part::Kicker => {
-                only(climber.repaired(), ROUTINE * paying(part) * if modelled || frontier.found() { 0.2 } else { 1.0 })
-            }
-            Part::Prober => unmodelled * (0.1 + 4.0 * self.prober.yield_rate().powi(2)) / (1.0 + backing / 4.0),
-            Part::Pyramid => only(
-                climber.repaired(),
-                ROUTINE * paying(part) * if modelled || frontier.found() { 0.1 } else { maturity },
-            ),
-        });
-        self.without.iter().for_each(|&part| claims[part as usize] = 0.0);
-        claims
-    }
-
-    /// Shares out one evaluation by the claims, and returns the source that is owed most.
-    pub fn choose(&mut self, claims: &[f64; PARTS.len()]) -> Option<Part> {
-        let total: f64 = claims.iter().sum();
-        let mut chosen: Option<usize> = None;
-        for index in (0..PARTS.len()).filter(|&index| claims[index] > 0.0) {
-            self.credits[index] = (self.credits[index] + claims[index] / total).clamp(-1.0, 2.0);
-            chosen = chosen.filter(|&other| self.credits[other] >= self.credits[index]).or(Some(index));
-        }
-        self.credits[chosen?] -= 1.0;
-        chosen.map(|index| PARTS[index])
-    }
-
-    pub fn reward(&mut self, part: Part) {
-        if !self.climber.repaired() {
-            return;
-        }
-        self.merits.iter_mut().for_each(|merit| *merit *= 0.75);
-        self.merits[part as usize] += 0.25;
-    }
-
-    /// Whether evaluations are only exploring, so that little is lost by making several at once.
-    pub fn at_leisure(&self, context: &Context) -> bool {
-        self.claims(context).iter().all(|&claim| claim < URGENT / 2.0)
+    pub fn has(&self, part: Part) -> bool {
+        !self.without.contains(&part)
     }
 
     /// The first outcome of an epoch is known.
     pub fn begin(&mut self, context: &mut Context) {
         self.recall.plan(context);
-        let starts = |part| context.noise.is_none() && self.surrogate.proven() && !self.without.contains(&part);
+        let starts = |part| context.noise.is_none() && self.surrogate.proven() && self.has(part);
         let (shift, stroll) = (starts(Part::Shift), starts(Part::Stroll));
         if shift {
             self.shift.start(context);
@@ -219,6 +142,5 @@ impl Sources {
         let bests = settled.into_iter().chain(unsettled.then(|| context.best.clone()));
         bests.filter(|best| !best.outcome.failed()).for_each(|best| self.recall.remember(best, model.clone()));
         PARTS.into_iter().for_each(|part| self.get(part).changed(context));
-        self.credits.fill(0.0);
     }
 }

@@ -14,6 +14,10 @@ use crate::strategy::Solution;
 
 /// Terms per bit below which measuring them all again is the quicker repair.
 const DENSE: usize = 6;
+/// The fatigue at which the walk ends.
+const SPENT: f64 = 8.0;
+/// After a fruitless round it accepts losses by the Metropolis rule, at this share of a step.
+const HEAT: f64 = 0.45;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 struct Flip {
@@ -33,6 +37,8 @@ struct Walk {
     /// The typical size of a term.
     step: f64,
     moves: u64,
+    /// The best outcome that it knows of, and the move at which it learned of it.
+    top: Outcome,
     gained_at: u64,
 }
 
@@ -78,6 +84,7 @@ impl Stroll {
             descent: Descent::new(context.best.clone(), Vec::new()),
             step: sizes[sizes.len() / 2],
             moves: 0,
+            top: context.best.outcome,
             gained_at: 0,
         };
         (0..context.bits).for_each(|bit| walk.predict(bit));
@@ -96,11 +103,13 @@ impl Stroll {
 
 impl Source for Stroll {
     fn next(&mut self, context: &mut Context) -> Option<Request> {
-        if self.fatigue()? > 4.0 {
+        if self.fatigue()? > SPENT {
             self.cancel();
         }
         let walk = self.walk.as_mut()?;
-        if walk.descent.centre.outcome < context.best.outcome {
+        if walk.top < context.best.outcome {
+            walk.top = context.best.outcome;
+            walk.gained_at = walk.moves;
             let Solution { row, .. } = std::mem::replace(&mut walk.descent.centre, context.best.clone());
             difference(&row, &context.best.row).into_iter().for_each(|bit| walk.moved(bit));
         }
@@ -114,18 +123,15 @@ impl Source for Stroll {
     fn take(&mut self, ticket: u64, row: &[u64], outcome: Outcome, context: &mut Context) {
         let Some(walk) = &mut self.walk else { return };
         let Some(step) = walk.descent.take(ticket, row, outcome) else { return };
-        let (bit, followed) = (step.flips[0], walk.descent.centre.row[..] == *row);
         let effect = context.scale.merit(outcome) - context.scale.merit(step.from);
+        let stuck = walk.moves - walk.gained_at > context.bits as u64 && step.from == walk.descent.centre.outcome;
+        if stuck && effect > HEAT * walk.step * libm::log(context.random.unit()) {
+            walk.descent.centre = Solution::new(row, outcome);
+        }
+        let (bit, followed) = (step.flips[0], walk.descent.centre.row[..] == *row);
         let surprise = if effect.is_nan() { f64::MIN } else { effect - walk.flips[bit].predicted };
         walk.flips[bit].surprise = if followed { -surprise } else { surprise };
-        if followed {
-            walk.moved(bit)
-        } else {
-            walk.predict(bit)
-        }
-        if step.improved {
-            walk.gained_at = walk.moves;
-        }
+        if followed { walk.moved(bit) } else { walk.predict(bit) }
     }
 
     fn changed(&mut self, _: &mut Context) {

@@ -123,7 +123,16 @@ impl Hunts {
         for _ in 0..context.random.below(4) {
             flips.iter_mut().zip(context.random_row()).for_each(|(word, more)| *word |= more);
         }
+        for bit in self.culprits() {
+            if bits::get(&flips, bit) {
+                bits::flip(&mut flips, bit);
+            }
+        }
         bits::xor(model.anchor(), &flips)
+    }
+
+    fn culprits(&self) -> impl Iterator<Item = usize> {
+        self.slots.iter().flatten().flat_map(|hunt| hunt.shrink.culprits()).copied()
     }
 
     pub fn take(
@@ -154,6 +163,12 @@ impl Hunts {
             hunt.evidence = (Row::from_slice(row), merit);
         }
         match hunt.shrink.record(shows) {
+            // Two hunts with a culprit in common are probably after the same term.
+            Progress::Testing
+                if hunt.shrink.culprits().last().is_some_and(|&bit| self.culprits().any(|other| other == bit)) =>
+            {
+                Catch::Nothing
+            }
             Progress::Testing => {
                 self.slots[slot] = Some(Hunt { waiting: false, ..hunt });
                 Catch::Nothing

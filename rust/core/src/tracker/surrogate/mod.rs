@@ -18,6 +18,7 @@ pub use self::polynomial::{Polynomial, Snapshot};
 use self::search::Search;
 use self::survey::{Queue, Survey};
 use self::vetting::{Verdict, Vetting};
+use super::cache::fingerprint;
 use super::context::{Context, Request, Source};
 use super::links::{Bits, difference, flipped};
 use crate::bits;
@@ -26,6 +27,7 @@ use crate::strategy::Solution;
 
 /// Evaluations per bit that the model may spend before it is expected to predict well.
 pub const PATIENCE: f64 = 120.0;
+const NEAR: usize = 8;
 const MOST_TERMS: usize = 500_000;
 /// Hunts in a row that may end in nothing before the model is given up.
 const MOST_FAILURES: u32 = 8;
@@ -68,6 +70,8 @@ pub struct Surrogate {
     /// Evaluations spent since the model last predicted well.
     unrewarded: u64,
     proven: bool,
+    /// In this epoch.
+    was_trusted: bool,
     failures: u32,
     era: u16,
 }
@@ -89,6 +93,7 @@ impl Surrogate {
             exploit_at: 0,
             unrewarded: 0,
             proven: false,
+            was_trusted: false,
             failures: 0,
             era: 0,
         }
@@ -139,7 +144,16 @@ impl Surrogate {
 
     /// Checks another source's evaluation against the model: a miss is a change, or a term that is still unknown.
     pub fn observe(&mut self, row: &[u64], outcome: Outcome, context: &mut Context) {
-        if self.trusted() && self.hunts.pursue(row, context.scale.merit(outcome), &self.model, context) {
+        if !self.trusted() {
+            return;
+        }
+        // Most points lie a few flips from the best solution, and are quicker to predict from there.
+        let (merit, best) = (context.scale.merit(outcome), context.scale.merit(context.best.outcome));
+        let way = bits::xor(row, &context.best.row);
+        let near = bits::ones(&way).nth(NEAR).is_none();
+        let gain = || self.model.gain(&bits::xor(&context.best.row, self.model.anchor()), bits::ones(&way));
+        let predicted = near && (merit - best - gain()).abs() <= context.scale.tolerance(8);
+        if !predicted && self.hunts.pursue(row, merit, &self.model, context) {
             self.doubt(context);
         }
     }
@@ -149,10 +163,18 @@ impl Surrogate {
         context.doubts.push(Solution::new(self.model.anchor(), self.anchor_outcome));
     }
 
+    /// A term that turns up in a model that was complete may be a change instead, hidden by the cache.
+    fn doubt_facets(&self, term: &[usize], context: &mut Context) {
+        for &bit in term.iter().filter(|_| self.was_trusted) {
+            let row = flipped(&flipped(self.model.anchor(), term), &[bit]);
+            context.doubts.extend(context.cache.get(fingerprint(&row)).map(|outcome| Solution { row, outcome }));
+        }
+    }
+
     /// Abandons all work in flight.
     fn cast_off(&mut self, phase: Phase) {
         (self.phase, self.era) = (phase, self.era.wrapping_add(1));
-        (self.exploiting, self.backoff, self.exploit_at) = (None, 0, 0);
+        (self.exploiting, self.backoff, self.exploit_at, self.was_trusted) = (None, 0, 0, false);
         self.moves.clear();
         self.guesses.clear();
         self.hunts.clear();
@@ -188,7 +210,9 @@ impl Surrogate {
     }
 
     fn guess(&mut self, context: &mut Context) -> Option<Request> {
-        let guess = self.guesses.next(&self.model, &mut context.random)?;
+        let mut guesses = std::iter::from_fn(|| self.guesses.next(&self.model, &mut context.random));
+        let guess =
+            guesses.find(|guess| context.cache.get(fingerprint(&flipped(self.model.anchor(), guess))).is_none())?;
         Some(self.request(&guess, Errand::Guess, 0))
     }
 
@@ -203,7 +227,7 @@ impl Surrogate {
         }
         let moves = self.moves.pop().map(|flips| vec![flips]).unwrap_or_else(|| {
             let moves = self.search.near_changes(&self.model, context);
-            if moves.is_empty() && self.proven && !self.survey.has(Queue::Singles) {
+            if moves.is_empty() && !self.survey.has(Queue::Singles) {
                 self.search.anywhere(&self.model, context)
             } else {
                 moves
@@ -245,6 +269,7 @@ impl Surrogate {
             }
             Catch::Term(term) if self.model.find(&term).is_none_or(|id| !self.survey.measured(id)) => {
                 self.failures = 0;
+                self.doubt_facets(&term, context);
                 self.add_term(&term);
             }
             Catch::Term(_) | Catch::Failure => self.failures += 1,
@@ -307,9 +332,11 @@ impl Source for Surrogate {
         }
         self.unrewarded += 1;
         if self.trusted() {
-            self.unrewarded = 0;
+            (self.unrewarded, self.was_trusted) = (0, true);
         }
-        self.proven = (self.proven || self.hunts.far_reaching()) && self.debt() < PATIENCE;
+        // A penalty is linear on either side of its limit, so under constraints a few good predictions say little.
+        let promising = self.trusted() || self.hunts.far_reaching() && !context.scale.constrained();
+        self.proven = (self.proven || promising) && self.debt() < PATIENCE;
         if self.vetting.verdict == Verdict::NoSum
             || self.failures >= MOST_FAILURES
             || self.model.terms().len() > MOST_TERMS

@@ -149,6 +149,16 @@ impl Polynomial {
         if bits::get(flips, bit) { -slope } else { slope }
     }
 
+    /// What several such flips add together.
+    pub fn gain(&self, flips: &[u64], moved: impl Iterator<Item = usize>) -> f64 {
+        let mut flips = Row::from_slice(flips);
+        let step = |bit| {
+            bits::flip(&mut flips, bit);
+            -self.effect(&flips, bit)
+        };
+        moved.map(step).sum()
+    }
+
     /// Expresses the same function around another anchor, by substituting `1 - y` for each `y` that differs.
     pub fn move_anchor(&mut self, anchor: &[u64], tolerance: f64) {
         for bit in links::difference(anchor, &self.anchor) {

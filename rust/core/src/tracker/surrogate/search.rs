@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::elimination::{LARGEST_REGION, Region};
 use super::polynomial::Polynomial;
 use crate::bits::{self, Row};
+use crate::random::Random;
 use crate::tracker::context::Context;
 use crate::tracker::links::{Bits, difference};
 
@@ -23,7 +24,8 @@ pub struct Search {
     paid_until: u64,
     /// Some region was too large to solve exactly, so annealing may find more.
     open: bool,
-    /// Annealing runs since the model or the best solution last changed.
+    /// Annealing runs in all, and since the model last changed.
+    runs: usize,
     fruitless: usize,
     annealing: Option<Annealing>,
 }
@@ -32,6 +34,8 @@ pub struct Search {
 struct Annealing {
     row: Row,
     heat: f64,
+    /// Regions suit sparse models and deceptive terms; single flips suit dense models.
+    by_regions: bool,
     steps: usize,
     done: usize,
 }
@@ -72,26 +76,35 @@ impl Search {
         gains(&best, &flips, model, context)
     }
 
-    /// Anneals by solving random regions under shrinking random biases, for as long as the credit lasts.
+    /// Anneals from the best solution, for as long as the credit lasts.
     pub fn anywhere(&mut self, model: &Polynomial, context: &mut Context) -> Vec<Bits> {
         while self.open && self.earn(context) {
-            let fruitless = self.fruitless;
+            let runs = self.runs;
             let run = self.annealing.get_or_insert_with(|| {
                 let typical = model.terms()[..context.bits].iter().map(|term| term.weight.abs()).sum::<f64>()
                     / context.bits as f64;
                 // Lengths follow the ruler sequence, so that every doubling gets the same effort.
-                let steps = (4 + context.bits / 16) << (fruitless + 1).trailing_zeros().min(8);
-                Annealing { row: context.best.row.clone(), heat: typical * context.random.unit(), steps, done: 0 }
+                let by_regions = runs % 2 == 1;
+                let shortest = if by_regions { 4 + context.bits / 16 } else { 32 };
+                let steps = shortest << (runs / 2 + 1).trailing_zeros().min(8);
+                Annealing {
+                    row: context.best.row.clone(),
+                    heat: typical * context.random.unit(),
+                    by_regions,
+                    steps,
+                    done: 0,
+                }
             });
             let heat = run.heat * (0.7 - run.done as f64 / run.steps as f64).max(0.0) + context.scale.tolerance(0);
-            let (mut flips, seed) = (bits::xor(&run.row, model.anchor()), context.random_bit());
-            let bias = |_| heat * (2.0 * context.random.unit() - 1.0);
-            self.credit -=
-                Region::around(seed, LARGEST_REGION / 2, model).maximize(&mut flips, model, WIDTH - 2, bias) as i64;
+            let mut flips = bits::xor(&run.row, model.anchor());
+            let step = if run.by_regions { perturb_region } else { sweep };
+            self.credit -= step(&mut flips, heat, model, &mut context.random) as i64;
             (run.row, run.done) = (bits::xor(&flips, model.anchor()), run.done + 1);
-            if run.done == run.steps {
-                (self.annealing, self.fruitless) = (None, self.fruitless + 1);
-                let moves = gains(&bits::xor(&context.best.row, model.anchor()), &flips, model, context);
+            let best = bits::xor(&context.best.row, model.anchor());
+            let ahead = model.predict(&flips) > model.predict(&best) + context.scale.tolerance(context.bits);
+            if ahead || run.done == run.steps {
+                (self.annealing, self.runs, self.fruitless) = (None, runs + 1, self.fruitless + 1);
+                let moves = gains(&best, &flips, model, context);
                 if !moves.is_empty() {
                     self.fruitless /= 2;
                     return moves;
@@ -102,9 +115,36 @@ impl Search {
     }
 }
 
+/// Solves a random region under random biases, and returns the work done.
+fn perturb_region(flips: &mut [u64], heat: f64, model: &Polynomial, random: &mut Random) -> usize {
+    let mut region = Region::around(random.below(model.bits()), LARGEST_REGION / 2, model);
+    region.maximize(flips, model, WIDTH - 2, |_| heat * (2.0 * random.unit() - 1.0))
+}
+
+/// Offers every bit a flip by the Metropolis rule, and returns the work done.
+fn sweep(flips: &mut [u64], heat: f64, model: &Polynomial, random: &mut Random) -> usize {
+    for bit in 0..model.bits() {
+        if model.effect(flips, bit) >= 0.5 * heat * libm::log(1.0 - random.unit()) && random.below(4) > 0 {
+            bits::flip(flips, bit);
+        }
+    }
+    8 * model.terms().len() + 20 * model.bits()
+}
+
 /// Splits the way from one point to another into independent moves, and keeps those that gain.
 fn gains(from: &[u64], to: &[u64], model: &Polynomial, context: &Context) -> Vec<Bits> {
-    let (mut here, mut unvisited, mut moves) = (Row::from_slice(from), bits::xor(from, to), Vec::new());
+    // The shorter the way, the fewer unknown terms it can meet: flips that add nothing are taken back.
+    let mut to = Row::from_slice(to);
+    let mut shortened = true;
+    while std::mem::take(&mut shortened) {
+        for bit in difference(from, &to) {
+            if model.effect(&to, bit) >= -context.scale.tolerance(0) {
+                bits::flip(&mut to, bit);
+                shortened = true;
+            }
+        }
+    }
+    let (mut unvisited, mut moves) = (bits::xor(from, &to), Vec::new());
     for seed in bits::ones(&unvisited.clone()) {
         let (mut part, mut visited) = (Bits::new(), 0);
         let mut reach = |bit: usize, part: &mut Bits| {
@@ -118,12 +158,7 @@ fn gains(from: &[u64], to: &[u64], model: &Polynomial, context: &Context) -> Vec
             model.interactions(bit).flat_map(|term| &term.bits).for_each(|&other| reach(other, &mut part));
             visited += 1;
         }
-        let mut gain = 0.0;
-        for &bit in &part {
-            gain += model.effect(&here, bit);
-            bits::flip(&mut here, bit);
-        }
-        if gain > context.scale.tolerance(part.len()) {
+        if !part.is_empty() && model.gain(from, part.iter().copied()) > context.scale.tolerance(part.len()) {
             moves.push(part);
         }
     }

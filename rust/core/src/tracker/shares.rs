@@ -1,0 +1,108 @@
+//! The share of the evaluations that each source gets: the tracker's whole policy.
+
+use serde::{Deserialize, Serialize};
+
+use super::context::Context;
+use super::recall::Prospect;
+use super::sources::{PARTS, Part, Sources};
+use super::surrogate::PATIENCE;
+
+/// Claims on the next evaluation: a few that decide much, a repair, and the search that never ends.
+const DECISIVE: f64 = 1000.0;
+pub const URGENT: f64 = 40.0;
+const ROUTINE: f64 = 1.0;
+/// Within so few evaluations no model can be relied on to pay.
+const INFANCY: u64 = 250;
+
+pub type Claims = [f64; PARTS.len()];
+
+fn only(condition: bool, claim: f64) -> f64 {
+    if condition { claim } else { 0.0 }
+}
+
+/// From 1, through a half where `effort` is 1, to nothing.
+fn fading(effort: f64) -> f64 {
+    1.0 / (1.0 + effort.powi(3))
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Shares {
+    /// What each source is owed, in evaluations.
+    credits: Claims,
+    /// Each source's share of the latest improvements.
+    rewards: Claims,
+}
+
+impl Shares {
+    pub fn reward(&mut self, part: Part) {
+        self.rewards.iter_mut().for_each(|reward| *reward *= 0.75);
+        self.rewards[part as usize] += 0.25;
+    }
+
+    pub fn changed(&mut self) {
+        self.credits.fill(0.0);
+    }
+
+    /// Shares out one evaluation by the claims, and returns the source that is owed most.
+    pub fn choose(&mut self, claims: &Claims) -> Option<Part> {
+        let share = 1.0 / claims.iter().sum::<f64>();
+        let mut chosen: Option<usize> = None;
+        for index in (0..PARTS.len()).filter(|&index| claims[index] > 0.0) {
+            self.credits[index] = (self.credits[index] + claims[index] * share).clamp(-1.0, 2.0);
+            chosen = chosen.filter(|&other| self.credits[other] >= self.credits[index]).or(Some(index));
+        }
+        self.credits[chosen?] -= 1.0;
+        chosen.map(|index| PARTS[index])
+    }
+
+    pub fn claims(&self, sources: &Sources, context: &Context) -> Claims {
+        let Sources { referee, recall, shift, stroll, frontier, surrogate, climber, prober, .. } = sources;
+        let (exact, constrained) = (context.noise.is_none(), context.scale.constrained());
+        let awake = surrogate.awake(context) && sources.has(Part::Surrogate);
+        let modelled = awake && surrogate.proven();
+        let budgeted = constrained || frontier.found();
+        let repaired = climber.repaired() || !sources.has(Part::Climber);
+        // The model is backed while it learns, less the longer that takes, and little where a limit may rule it out.
+        let keenness = if budgeted && !modelled { ROUTINE } else { URGENT };
+        let backing = only(awake && !surrogate.trusted(), keenness * fading(surrogate.debt() / PATIENCE));
+        let fallback = only(repaired && !modelled, ROUTINE);
+        let explained = modelled || frontier.found();
+        // A population needs a long epoch to pay.
+        let maturity = ((context.clock - context.epoch_start) as f64 / (100 * context.bits) as f64).clamp(0.1, 2.0);
+
+        PARTS.map(|part| {
+            let routine = ROUTINE * (1.0 + 2.0 * self.rewards[part as usize]);
+            match part {
+                _ if !sources.has(part) => 0.0,
+                Part::Referee => only(!exact && referee.busy(context), if repaired { URGENT / 5.0 } else { URGENT }),
+                Part::Recall => recall.prospect().map_or(0.0, |prospect| match prospect {
+                    Prospect::Alike => DECISIVE,
+                    Prospect::Unknown => URGENT * (0.2 + 8.0 * recall.recurrence()),
+                    Prospect::Unlike => ROUTINE,
+                }),
+                Part::Shift => only(shift.busy(), URGENT),
+                _ if shift.busy() => 0.0,
+                Part::Stroll => stroll.fatigue().map_or(0.0, |fatigue| URGENT * fading(fatigue)),
+                Part::Frontier if frontier.bisecting() => DECISIVE,
+                Part::Frontier if !exact || !frontier.searching(context) => 0.0,
+                Part::Frontier if frontier.found() => URGENT,
+                Part::Frontier => fallback * if constrained { 2.0 * URGENT } else { URGENT / 4.0 },
+                Part::Surrogate if !awake || !(modelled || repaired) => 0.0,
+                Part::Surrogate if stroll.fatigue().is_some_and(|fatigue| fatigue < 1.0) => 0.0,
+                Part::Surrogate if surrogate.has_moves() => URGENT,
+                Part::Surrogate => backing.max(ROUTINE / 8.0),
+                Part::Climber if modelled => routine,
+                Part::Climber if !repaired => URGENT,
+                Part::Climber if budgeted => routine,
+                Part::Climber => 0.3 * routine + URGENT * climber.promise(context),
+                _ if !repaired => 0.0,
+                Part::Kicker if context.clock < INFANCY && !constrained => 4.0 * URGENT,
+                Part::Kicker => routine * if explained { 0.2 } else { 1.0 },
+                Part::Trader => fallback * routine * if budgeted { 4.0 } else { 0.2 },
+                Part::Prober if awake && !budgeted && surrogate.debt() < PATIENCE => 0.0,
+                Part::Prober => fallback * (0.1 + 4.0 * prober.yield_rate().powi(2)),
+                Part::Pyramid => routine * if explained { 0.1 } else { maturity },
+            }
+        })
+    }
+}

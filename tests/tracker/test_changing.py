@@ -1,0 +1,134 @@
+import numpy as np
+import pytest
+from boxes import Tables, Traps, cost, tracker
+
+import ecga
+
+
+def trained(box, evaluations=20_000):
+    opt = tracker(box.bits)
+    assert opt.run(box, max_evals=evaluations).fun == pytest.approx(box.optimum)
+    return opt
+
+
+def recovery(opt, box):
+    opt.notify_change()
+    spent = cost(opt, box, box.optimum, 10_000)
+    opt.run(box, max_evals=5000)
+    return spent
+
+
+def test_recovery_is_within_the_bound_of_the_2004_paper():
+    box = Traps(100)
+    opt, earlier = trained(box), []
+    for flips in (1, 50, 250, 450, 500, 100):
+        earlier.append(box.peak)
+        box.move(flips)
+        assert recovery(opt, box) <= 3200
+    box.peak = box.peak ^ np.isin(np.arange(500), box.groups[::20, :3])
+    assert recovery(opt, box) <= 800
+    for box.peak in earlier[3], earlier[5], earlier[0]:
+        assert recovery(opt, box) <= 100
+
+
+def test_links_that_no_longer_hold_are_forgotten():
+    box = Traps(12)
+    opt = trained(box, 4000)
+    box.groups[:4] = box.rng.permutation(box.groups[:4].ravel()).reshape(4, 5)
+    result = opt.run(box, max_evals=3000)
+    assert (result.linkage, len(result.changes)) == (box.linkage, 1)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_better_optimum_elsewhere_is_found_though_the_old_one_keeps_its_value(seed):
+    box = Tables(15, seed=seed)
+    opt = trained(box, 3000)
+    box.tables[3, box.tables[3].argmax() ^ 15] = 2
+    result = opt.run(box, max_evals=2000)
+    assert (result.fun, len(result.changes)) == (pytest.approx(box.optimum), 1)
+    assert result.linkage == sorted(np.sort(box.groups).tolist())
+
+
+@pytest.mark.parametrize("algorithm", ["tracker", ecga.ECGA(population_size=500, on_change="restart")])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_rounding_that_depends_on_the_batch_is_no_change(algorithm, dtype):
+    rng = np.random.default_rng(0)
+    weights = rng.normal(size=200).astype(dtype)
+    result = tracker(200, algorithm=algorithm).run(lambda x: rng.permutation(x * weights).sum(), max_evals=10_000)
+    assert (result.changes, (result.x == (weights > 0)).mean() > 0.9) == ([], True)
+
+
+@pytest.mark.parametrize("scale", [lambda y: y * 1e-18, lambda y: y + 1e9, np.float32])
+def test_a_change_is_noticed_soon_at_any_scale(scale):
+    box, opt = Traps(10), tracker(50)
+    opt.run(lambda x: scale(box(x)), max_evals=3000)
+    box.move(1)
+    result = opt.run(lambda x: scale(box(x)), max_evals=200)
+    assert (len(result.changes), box(result.x)) == (1, box.optimum)
+    assert result.changes[0] <= 3050
+
+
+@pytest.mark.parametrize("objective", [Traps(8), lambda x: np.sin(x @ np.arange(40.0) ** 2)])
+@pytest.mark.parametrize("batch_size", [1, 8, 100])
+def test_probes_take_at_most_a_twentieth(objective, batch_size):
+    seen = set()
+
+    def recorded(x):
+        seen.add(x.tobytes())
+        return objective(x)
+
+    for result in tracker(40).track(recorded, every=100, max_evals=5000, batch_size=batch_size):
+        assert (result.changes, len(seen) >= 0.95 * result.nfev) == ([], True)
+
+
+@pytest.mark.parametrize("noisy", [None, True])
+@pytest.mark.parametrize("batch_size", [1, 8])
+def test_under_noise_the_recommendation_and_its_value_are_estimates(noisy, batch_size):
+    box, rng, opt = Traps(10, 4), np.random.default_rng(0), tracker(40, noisy=noisy)
+    for changes in range(3):
+        result = opt.run(lambda x: box(x) + rng.normal(0, 0.5), max_evals=8000, batch_size=batch_size)
+        assert (box(result.x), len(result.changes)) == (box.optimum, changes)
+        assert result.fun == pytest.approx(box.optimum, abs=0.5)
+        box.move(4)
+
+
+@pytest.mark.parametrize("algorithm", ["tracker", ecga.ECGA(population_size=200, tournament_size=4)])
+def test_maximize_notices_noise_and_reports_no_lucky_draw(algorithm):
+    rng = np.random.default_rng(0)
+    result = ecga.maximize(lambda x: x.sum() + rng.normal(), 20, algorithm=algorithm, max_evals=20_000, rng=0)
+    assert (result.x.sum(), result.fun) == (20, pytest.approx(20, abs=0.8))
+
+
+@pytest.mark.parametrize("every", [1, 5, 50, 500])
+def test_slow_drift_is_followed(every):
+    phases, clock = np.random.default_rng(0).uniform(0, 2 * np.pi, 60), 0
+
+    def weights():
+        return np.sin(phases + 0.0005 * (clock - clock % every))
+
+    def objective(x):
+        nonlocal clock
+        clock += 1
+        return x @ weights()
+
+    errors = [
+        weights().clip(0).sum() - result.x @ weights()
+        for result in tracker(60).track(objective, every=97, max_evals=10_000)
+    ]
+    assert np.mean(errors[20:]) < 0.1
+
+
+def test_a_moving_capacity_is_found_again_in_a_few_dozen_evaluations():
+    rng = np.random.default_rng(0)
+    weights, profits = rng.integers(1, 100, (2, 60))
+    best = np.zeros(weights.sum() + 1)
+    for weight, profit in zip(weights, profits, strict=True):
+        best[weight:] = np.maximum(best[weight:], best[:-weight] + profit)
+    opt, costs = tracker(60), []
+    for capacity in (1500, 700, 2000, 1100):
+        opt.notify_change()
+        limit = {"constraints": lambda x, capacity=capacity: x @ weights - capacity}
+        costs.append(cost(opt, lambda x: x @ profits, best[capacity], 1000, **limit))
+        opt.run(lambda x: x @ profits, max_evals=500, **limit)
+    assert costs[0] <= 1000
+    assert max(costs[1:]) <= 40
