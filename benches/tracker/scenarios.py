@@ -6,7 +6,8 @@ tracker was designed; `UNSEEN` were first run once it was finished.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import count
+from functools import partial
+from itertools import combinations, count
 
 import numpy as np
 from numpy.random import Generator
@@ -104,17 +105,18 @@ def dense_qubo(rng: Generator, blocks: int, size: int) -> Epochs:
 def knapsack(rng: Generator, items: int, penalty: Callable[[np.ndarray, np.ndarray], np.ndarray], drift: int) -> Epochs:
     """The capacity jumps, and `drift` profits are redrawn. `penalty` maps a profit and an excess to a value."""
     weights, profits = rng.integers(5, 100, items), rng.integers(5, 100, items)
+
+    def value(profits: np.ndarray, capacity: int, x: np.ndarray) -> np.ndarray:
+        excess = x @ weights - capacity
+        return np.where(excess > 0, penalty(x @ profits, excess), x @ profits) * 1.0
+
     while True:
         capacity = int(weights.sum() * rng.uniform(0.2, 0.7))
         best = np.zeros(capacity + 1)
         for weight, profit in zip(weights, profits, strict=True):
             best[weight:] = np.maximum(best[weight:], best[:-weight] + profit)
 
-        def value(x: np.ndarray, profits: np.ndarray = profits.copy(), capacity: int = capacity) -> np.ndarray:  # noqa: B008
-            excess = x @ weights - capacity
-            return np.where(excess > 0, penalty(x @ profits, excess), x @ profits) * 1.0
-
-        yield value, best[-1]
+        yield partial(value, profits.copy(), capacity), best[-1]
         profits[rng.choice(items, drift, replace=False)] = rng.integers(5, 100, drift)
 
 
@@ -165,6 +167,19 @@ def facilities(rng: Generator, regions: int, sites: int) -> Epochs:
         customers[:, :, rng.integers(20, size=5)] = rng.random((regions, 1, 5, 2))
 
 
+def limited_cover(rng: Generator, sets: int, limit: int) -> Epochs:
+    """Cover the most weight with a few sets, under a penalty for each one too many; some weights are redrawn."""
+    covers, weights = rng.random((sets, 60)) < 0.15, rng.random(60)
+    unions = covers[np.array(list(combinations(range(sets), limit)))].any(axis=1)
+
+    def value(weights: np.ndarray, x: np.ndarray) -> np.ndarray:
+        return (x @ covers) @ weights - 60 * (x.sum(axis=1) - limit).clip(0)
+
+    while True:
+        yield partial(value, weights.copy()), (unions @ weights).max()
+        weights[rng.choice(60, 20, replace=False)] = rng.random(20)
+
+
 def traps(blocks: int, size: int) -> np.ndarray:
     return np.tile(trap(size), (blocks, 1))
 
@@ -181,6 +196,8 @@ SEEN = {
     "leading-ones": Scenario(lambda rng: leading_ones(rng, 50), 50, 3000),
     "dense-qubo": Scenario(lambda rng: dense_qubo(rng, 4, 15), 60, 4000),
     "penalised-knapsack": Scenario(lambda rng: knapsack(rng, 120, lambda p, e: p - 20 * e, 6), 120, 3000),
+    "limited-cover": Scenario(lambda rng: limited_cover(rng, 50, 4), 50, 1500),
+    "three-sat": Scenario(lambda rng: planted_sat(rng, 60, 260, 3, 1), 60, 6000),
     "weighted-sat": Scenario(lambda rng: planted_sat(rng, 110, 400, 3, 9), 110, 6000),
     "drifting-weights": Scenario(lambda rng: rotating(rng, 60), 60, 15),
 }

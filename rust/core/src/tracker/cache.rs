@@ -40,6 +40,10 @@ impl Cache {
         self.newer.get(&key).or_else(|| self.older.get(&key)).copied()
     }
 
+    pub fn outcome_of(&self, row: &[u64]) -> Option<Outcome> {
+        self.get(fingerprint(row))
+    }
+
     pub fn insert(&mut self, key: u64, outcome: Outcome) {
         if self.space.is_none() && self.newer.len() == CAPACITY {
             std::mem::swap(&mut self.newer, &mut self.older);

@@ -10,7 +10,7 @@ mod descent;
 mod effects;
 mod frontier;
 mod kicker;
-mod knapsack;
+
 mod linkage_tree;
 mod links;
 mod prober;

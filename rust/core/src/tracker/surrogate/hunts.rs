@@ -28,9 +28,8 @@ struct Hunt {
 
 pub enum Catch {
     Nothing,
-    Miss {
-        was_trusted: bool,
-    },
+    /// A model that was trusted has mispredicted.
+    Surprise,
     Term(Bits),
     /// The cause is too large for a term, or has no finite value.
     Failure,
@@ -114,7 +113,8 @@ impl Hunts {
         scout.then(|| (self.scout(model, context), SCOUT))
     }
 
-    /// At full reach it flips a half, three quarters or seven eighths: a term shows only if all its bits are flipped.
+    /// At full reach it flips a half or more, since a term shows only if all its bits are flipped. It spares the bits
+    /// that hunts have found, so as to come upon other terms.
     fn scout(&self, model: &Polynomial, context: &mut Context) -> Row {
         if self.reach < 0.5 {
             return flipped(model.anchor(), &context.random_bits(2 + (self.reach * context.bits as f64) as usize));
@@ -148,7 +148,7 @@ impl Hunts {
             let was_trusted = self.fruitless();
             if self.pursue(row, merit, model, context) {
                 self.reach *= 0.8;
-                return Catch::Miss { was_trusted };
+                return if was_trusted { Catch::Surprise } else { Catch::Nothing };
             }
             if self.reach >= 0.5 && merit.is_finite() {
                 self.streak += 1;
