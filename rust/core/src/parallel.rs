@@ -1,12 +1,12 @@
 //! The private thread pool. Rayon's global one hangs in a forked child, so this one belongs to a process id.
 
 use std::cell::Cell;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use rayon::{ThreadPool, ThreadPoolBuilder, Yield};
 
 use crate::ensure;
 use crate::error::{Error, Interrupt, Result};
@@ -18,6 +18,9 @@ const WORTH_SHARING: usize = 200_000;
 
 /// The same within the pool, whose threads are awake.
 const WORTH_SPLITTING: usize = 8_000;
+
+/// How long a thread that is kept awake waits for more work.
+const VIGIL: Duration = Duration::from_micros(500);
 
 /// How long work goes on between polls of an interrupt. Tests poll at every chance.
 const SLICE: Duration = Duration::from_millis(if cfg!(test) { 0 } else { 20 });
@@ -90,13 +93,32 @@ pub fn repeat(nanoseconds: usize, interrupt: Interrupt, mut step: impl FnMut() -
     loop {
         poll(interrupt)?;
         let more = match &pool {
-            Some(pool) => pool.install(&mut unfinished),
+            Some(pool) => pool.install(|| with_others_awake(&mut unfinished)),
             None => unfinished(),
         };
         if !more {
             return Ok(());
         }
     }
+}
+
+/// Keeps the pool's other threads looking for work between short shares of it, which they would sleep through.
+fn with_others_awake<T>(work: impl FnOnce() -> T) -> T {
+    let (done, own) = (Arc::new(AtomicBool::new(false)), rayon::current_thread_index());
+    let finished = Arc::clone(&done);
+    rayon::spawn_broadcast(move |thread| {
+        let mut last_work = Instant::now();
+        // It also ends when idle, since this thread may be holding up the very work that it waits for.
+        while Some(thread.index()) != own && !finished.load(Relaxed) && last_work.elapsed() < VIGIL {
+            if rayon::yield_now() == Some(Yield::Executed) {
+                last_work = Instant::now();
+            }
+            std::hint::spin_loop();
+        }
+    });
+    let result = work();
+    done.store(true, Relaxed);
+    result
 }
 
 /// Asks `interrupt`, unless this thread has just done so: the answer may have to wait for an interpreter's lock.
