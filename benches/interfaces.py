@@ -98,7 +98,7 @@ def tracker_times(bits: int, count: int = 20_000) -> list[float]:
 def tracker() -> None:
     """Microseconds an evaluation for the tracker on a trap, its own work included and a Python objective's left out."""
     print(f"{'bits':8}{'built in':>15}{'per candidate':>15}{'batch':>15}{'ask and tell':>15}")
-    for bits in (20, 100, 1000):
+    for bits in (20, 100, 1000, 10_000):
         print(f"{bits:<8,}" + "".join(f"{cost:15.3f}" for cost in tracker_times(bits)), flush=True)
 
 

@@ -167,13 +167,13 @@ def facilities(rng: Generator, regions: int, sites: int) -> Epochs:
         customers[:, :, rng.integers(20, size=5)] = rng.random((regions, 1, 5, 2))
 
 
-def limited_cover(rng: Generator, sets: int, limit: int) -> Epochs:
+def limited_cover(rng: Generator, sets: int, limit: int, penalty: float = 60) -> Epochs:
     """Cover the most weight with a few sets, under a penalty for each one too many; some weights are redrawn."""
     covers, weights = rng.random((sets, 60)) < 0.15, rng.random(60)
     unions = covers[np.array(list(combinations(range(sets), limit)))].any(axis=1)
 
     def value(weights: np.ndarray, x: np.ndarray) -> np.ndarray:
-        return (x @ covers) @ weights - 60 * (x.sum(axis=1) - limit).clip(0)
+        return (x @ covers) @ weights - penalty * (x.sum(axis=1) - limit).clip(0)
 
     while True:
         yield partial(value, weights.copy()), (unions @ weights).max()

@@ -57,7 +57,8 @@ impl Frontier {
 
     fn conclude(&mut self, budget: Option<Budget>, context: &Context) {
         self.failures = if budget.is_some() { 0 } else { self.failures + 1 };
-        let pause = (32 * context.bits as u64) << (2 * self.failures).min(12);
+        let rounds = if budget.is_some() { 32 } else { 1 << (2 * self.failures).min(16) };
+        let pause = rounds * context.bits as u64;
         *self = Self {
             budget,
             failures: self.failures,
