@@ -47,6 +47,11 @@ def generation(bits: int, size: int, threads: int = 1, preset: str = "ecga") -> 
     return ms / GENERATIONS
 
 
+def textbook_generation(bits: int, size: int) -> float:
+    ms = median_ms(lambda seed: textbook.run(textbook.trap5, bits, size, GENERATIONS, np.random.default_rng(seed)))
+    return ms / GENERATIONS
+
+
 def generation_and_memory(bits: int, size: int) -> tuple[float, float, float]:
     """Also the peak memory of the process in MB, and how much of it the run added."""
 
@@ -75,9 +80,7 @@ def apart(function: Callable[..., Any], *arguments: object, kernel: str = "") ->
 def against_textbook() -> None:
     """One thread, against the textbook ECGA in NumPy."""
     for bits, size in SIZES:
-        start = time.perf_counter()
-        textbook.run(textbook.trap5, bits, size, GENERATIONS, np.random.default_rng(0))
-        theirs, ours = 1000 * (time.perf_counter() - start) / GENERATIONS, apart(generation, bits, size)
+        theirs, ours = apart(textbook_generation, bits, size), apart(generation, bits, size)
         print(f"{bits:5} bits x {size:6}: {ours:8.2f} ms, textbook {theirs:8.0f} ms, {theirs / ours:.0f}x")
 
 

@@ -156,7 +156,8 @@ def memory() -> None:
 
 
 if __name__ == "__main__":
-    sections = {each.__name__: each for each in (calls, tracker, workers, checkpoints, startup, memory)}
+    # Memory goes first: what the others free would hide its growth.
+    sections = {each.__name__: each for each in (memory, calls, tracker, workers, checkpoints, startup)}
     for chosen in sys.argv[1:] or sections:
         print(f"\n{chosen}: {sections[chosen].__doc__}")
         sections[chosen]()

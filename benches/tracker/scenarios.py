@@ -130,6 +130,17 @@ def planted_sat(rng: Generator, bits: int, clauses: int, width: int, heaviest: i
         yield summed(groups, weights[:, None] * (np.arange(1 << width) != breaking[:, None]) * 1.0), weights.sum()
 
 
+def channels(rng: Generator, stations: int, pairs: int) -> Epochs:
+    """Give neighbouring stations different channels, out of four; a planted plan moves, and its clashes are rewired."""
+    plan, neighbours = rng.integers(4, size=stations), np.zeros((pairs, 2), dtype=int)
+    tables = np.tile(1 - np.eye(4).ravel(), (pairs, 1))
+    while True:
+        while (clashing := plan[neighbours[:, 0]] == plan[neighbours[:, 1]]).any():
+            neighbours[clashing] = rng.integers(stations, size=(clashing.sum(), 2))
+        yield summed((2 * neighbours[:, :, None] + np.arange(2)).reshape(pairs, 4), tables), pairs
+        plan[rng.choice(stations, stations // 6, replace=False)] = rng.integers(4, size=stations // 6)
+
+
 def rotating(rng: Generator, bits: int) -> Epochs:
     """Linear weights that turn a little at every change."""
     phases = rng.uniform(0, 2 * np.pi, bits)
@@ -198,6 +209,7 @@ SEEN = {
     "penalised-knapsack": Scenario(lambda rng: knapsack(rng, 120, lambda p, e: p - 20 * e, 6), 120, 3000),
     "limited-cover": Scenario(lambda rng: limited_cover(rng, 50, 4), 50, 1500),
     "three-sat": Scenario(lambda rng: planted_sat(rng, 60, 260, 3, 1), 60, 6000),
+    "four-sat": Scenario(lambda rng: planted_sat(rng, 50, 450, 4, 1), 50, 4000),
     "weighted-sat": Scenario(lambda rng: planted_sat(rng, 110, 400, 3, 9), 110, 6000),
     "drifting-weights": Scenario(lambda rng: rotating(rng, 60), 60, 15),
 }
@@ -216,5 +228,5 @@ UNSEEN = {
     "hierarchy": Scenario(lambda rng: hierarchy(rng, 6), 64, 10_000),
     "facilities": Scenario(lambda rng: facilities(rng, 6, 11), 66, 3000),
     "worthless-overload": Scenario(lambda rng: knapsack(rng, 60, lambda p, e: 0 * p, 0), 60, 2500),
-    "four-sat": Scenario(lambda rng: planted_sat(rng, 50, 450, 4, 1), 50, 4000),
+    "channels": Scenario(lambda rng: channels(rng, 45, 190), 90, 5000),
 }

@@ -46,6 +46,16 @@ def test_linkage_and_optimum_are_found_at_any_scale_and_under_transforms(transfo
     assert result.linkage == sorted(np.sort(box.groups).tolist())
 
 
+@pytest.mark.parametrize(
+    "rounded", [lambda y: round(y, 3), lambda y: round(1000 * y), TRANSFORMS["single, then scaled"]]
+)
+def test_rounded_values_are_modelled_to_within_the_rounding(rounded):
+    for seed in range(20):
+        box = Tables(20, seed=seed)
+        result = tracker(box.bits, rng=seed).run(lambda x, box=box: rounded(box(x)), max_evals=2000)
+        assert box(result.x) > box.optimum - 0.01
+
+
 def test_ranks_suffice_under_a_transform_that_cannot_be_undone():
     box = Traps(12)
     result = ecga.maximize(lambda x: np.tanh(box(x) / 30) + np.floor(box(x) / 7), box.bits, max_evals=5000, rng=0)

@@ -14,6 +14,8 @@ use crate::outcome::Outcome;
 const LARGEST_ENUMERATED: usize = 6;
 /// Rounds' worth of random moves between rounds, at the least; more the longer nothing has been gained.
 const MUTATING: usize = 2;
+/// The share of flips that change nothing, above which the solution lies on a plateau.
+const PLATEAU: f64 = 0.02;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Climber {
@@ -29,7 +31,6 @@ pub struct Climber {
     /// When the last request was made, and whether the cache answered it: then small moves may be used up.
     asked_at: u64,
     repeating: bool,
-    tickets: u64,
 }
 
 impl Climber {
@@ -44,7 +45,6 @@ impl Climber {
             gained_at: 0,
             asked_at: 0,
             repeating: false,
-            tickets: 0,
         }
     }
 
@@ -52,14 +52,12 @@ impl Climber {
         self.repaired
     }
 
-    fn stagnation(&self, context: &Context) -> usize {
-        (context.clock - self.gained_at.max(context.epoch_start)) as usize
+    pub fn on_plateau(&self) -> bool {
+        self.effects.neutrality() > PLATEAU
     }
 
-    /// From 0 to 1. On a plateau a round without gain proves little, so hope fades only slowly.
-    pub fn promise(&self, context: &Context) -> f64 {
-        let rounds = self.stagnation(context) as f64 / context.bits as f64;
-        (16.0 * self.effects.neutrality()).min(1.0) / (1.0 + (rounds / 2.5).powi(3))
+    fn stagnation(&self, context: &Context) -> usize {
+        (context.clock - self.gained_at.max(context.epoch_start)) as usize
     }
 
     /// Single bits, then shortcuts.
@@ -86,14 +84,14 @@ impl Climber {
     }
 
     /// The next pattern of a touched group, once every move has had a turn.
-    fn enumerate(&mut self) -> Option<Request> {
+    fn enumerate(&mut self, ticket: u64) -> Option<Request> {
         let descent = self.descent.as_mut().filter(|descent| descent.between_rounds())?;
         let (group, left) = self.touched.iter_mut().find(|(_, left)| *left > 0)?;
         *left -= 1;
         let differs =
             |&(place, &bit): &(usize, &usize)| bits::get(&[*left as u64], place) != bits::get(&descent.centre.row, bit);
         let flips = group.iter().enumerate().filter(differs).map(|(_, &bit)| bit).collect();
-        Some(descent.make(flips, self.tickets))
+        Some(descent.make(flips, ticket))
     }
 }
 
@@ -126,8 +124,9 @@ fn follow_up(descent: &mut Descent, flips: &[usize], context: &Context) {
 impl Source for Climber {
     fn next(&mut self, context: &mut Context) -> Option<Request> {
         self.catch_up(context);
-        (self.tickets, self.asked_at) = (self.tickets + 1, context.clock);
-        if let Some(request) = self.enumerate().or_else(|| self.descent.as_mut()?.next(self.tickets)) {
+        self.asked_at = context.clock;
+        let ticket = context.ticket();
+        if let Some(request) = self.enumerate(ticket).or_else(|| self.descent.as_mut()?.next(ticket)) {
             return Some(request);
         }
         if !self.repaired && !self.descent.as_ref()?.settled() {
@@ -136,22 +135,18 @@ impl Source for Climber {
         self.repaired = true;
         // Rounds go on while they may find something new: on a plateau, under noise, or with new shortcuts.
         if self.mutations_left == 0 {
-            let hopeful = context.random.unit() < self.promise(context);
             let moves = self.plan(context);
-            self.mutations_left = if hopeful {
-                0
-            } else {
-                (MUTATING * context.bits).max(if context.noise.is_some() { 0 } else { self.stagnation(context) / 8 })
-            };
+            self.mutations_left =
+                (MUTATING * context.bits).max(if context.noise.is_some() { 0 } else { self.stagnation(context) / 8 });
             self.descent.as_mut()?.replan(moves);
-            return self.descent.as_mut()?.next(self.tickets);
+            return self.descent.as_mut()?.next(ticket);
         }
         self.mutations_left -= 1;
         let mut flips = mutation(context);
         if self.repeating {
             flips.extend([context.random_bit(), context.random_bit()]);
         }
-        Some(self.descent.as_mut()?.make(flips, self.tickets))
+        Some(self.descent.as_mut()?.make(flips, ticket))
     }
 
     fn take(&mut self, ticket: u64, row: &[u64], outcome: Outcome, context: &mut Context) {

@@ -32,6 +32,7 @@ pub struct Context {
     /// Outcomes received, and how many there had been at the last change.
     pub clock: u64,
     pub epoch_start: u64,
+    tickets: u64,
     /// The best of this epoch; under noise, the best by estimate.
     pub best: Solution,
     /// The standard deviation of the noise, if there is any.
@@ -52,6 +53,7 @@ impl Context {
             random: Random::new(start.seed),
             clock: 0,
             epoch_start: 0,
+            tickets: 0,
             best: Solution::new(&[], Outcome::FAILED),
             noise: None,
             cache: Cache::new(start.bits),
@@ -62,6 +64,12 @@ impl Context {
         };
         context.best.row = start.points.iter().next().map_or_else(|| context.random_row(), Row::from_slice);
         context
+    }
+
+    /// A number that no other request has had.
+    pub fn ticket(&mut self) -> u64 {
+        self.tickets += 1;
+        self.tickets
     }
 
     pub fn promote(&mut self, row: &[u64], outcome: Outcome) {

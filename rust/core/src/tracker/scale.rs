@@ -80,6 +80,12 @@ impl Scale {
         (terms + 2) as f64 * rounding.max(1e-12 * (self.highest - self.lowest)).max(self.floor)
     }
 
+    /// Whether the values have many digits, and no rounding has been measured yet.
+    pub fn may_hide_rounding(&self) -> bool {
+        let long = if self.fractional { self.digits.trailing_zeros() < 8 } else { self.highest - self.lowest > 1000.0 };
+        long && self.floor == 0.0
+    }
+
     /// Whether constraints are in the way of the search.
     pub fn constrained(&self) -> bool {
         self.infeasible > 0.03

@@ -62,13 +62,18 @@ impl Shares {
         let modelled = awake && surrogate.proven();
         let budgeted = constrained || frontier.found();
         let repaired = climber.repaired() || !sources.has(Part::Climber);
-        // The model is backed while it learns, less the longer that takes, and little where a limit may rule it out.
-        let keenness = if budgeted && !modelled { ROUTINE } else { URGENT };
+        let age = (context.clock - context.epoch_start) as f64 / context.bits as f64;
+        // The model is backed while it learns, and less the longer that takes. It gives way where a limit may rule it
+        // out and, if it is slow in coming, to the repair of a change.
+        let deferred = budgeted || age < 6.0 && surrogate.debt() > PATIENCE / 4.0;
+        let keenness = if deferred && !modelled { ROUTINE } else { URGENT };
         let backing = only(awake && !surrogate.trusted(), keenness * fading(surrogate.debt() / PATIENCE));
         let fallback = only(repaired && !modelled, ROUTINE);
+        // Until the model can take over, the walk on a plateau is the best hope, so it tires slowly.
+        let persistence = |fatigue: f64| only(!surrogate.trusted(), 6.0 / (2.0 + fatigue));
         let explained = modelled || frontier.found();
         // A population needs a long epoch to pay.
-        let maturity = ((context.clock - context.epoch_start) as f64 / (100 * context.bits) as f64).clamp(0.1, 2.0);
+        let maturity = (age / 100.0).clamp(0.1, 2.0);
 
         PARTS.map(|part| {
             let routine = ROUTINE * (1.0 + 2.0 * self.rewards[part as usize]);
@@ -82,7 +87,9 @@ impl Shares {
                 }),
                 Part::Shift => only(shift.busy(), URGENT),
                 _ if shift.busy() => 0.0,
-                Part::Stroll => stroll.fatigue().map_or(0.0, |fatigue| URGENT * fading(fatigue)),
+                Part::Stroll => {
+                    stroll.fatigue().map_or(0.0, |fatigue| URGENT * fading(fatigue).max(persistence(fatigue)))
+                }
                 Part::Frontier if frontier.bisecting() => DECISIVE,
                 Part::Frontier if !exact || !frontier.searching(context) => 0.0,
                 Part::Frontier if frontier.found() => URGENT,
@@ -91,14 +98,14 @@ impl Shares {
                 Part::Surrogate if stroll.fatigue().is_some_and(|fatigue| fatigue < 1.0) => 0.0,
                 Part::Surrogate if surrogate.has_moves() => URGENT,
                 Part::Surrogate => backing.max(ROUTINE / 8.0),
-                Part::Climber if modelled => routine,
+                Part::Climber if modelled || stroll.fatigue().is_some() => routine,
                 Part::Climber if !repaired => URGENT,
                 Part::Climber if budgeted => routine,
-                Part::Climber => 0.3 * routine + URGENT * climber.promise(context),
+                Part::Climber => 0.3 * routine,
                 _ if !repaired => 0.0,
                 Part::Kicker if context.clock < INFANCY && !constrained => 4.0 * URGENT,
                 Part::Kicker => routine * if explained { 0.2 } else { 1.0 },
-                Part::Trader => fallback * routine * if budgeted { 4.0 } else { 0.2 },
+                Part::Trader => fallback * routine * if constrained || frontier.limited() { 4.0 } else { 0.2 },
                 Part::Prober if awake && !budgeted && surrogate.debt() < PATIENCE => 0.0,
                 Part::Prober => fallback * (0.1 + 4.0 * prober.yield_rate().powi(2)),
                 Part::Pyramid => routine * if explained { 0.1 } else { maturity },

@@ -33,6 +33,9 @@ pub enum Part {
     Pyramid,
 }
 
+/// Terms per bit below which a model is sparse.
+const DENSE: usize = 6;
+
 pub const PARTS: [Part; 11] = [
     Part::Referee,
     Part::Recall,
@@ -104,13 +107,19 @@ impl Sources {
     /// The first outcome of an epoch is known.
     pub fn begin(&mut self, context: &mut Context) {
         self.recall.plan(context);
-        let starts = |part| context.noise.is_none() && self.surrogate.proven() && self.has(part);
-        let (shift, stroll) = (starts(Part::Shift), starts(Part::Stroll));
-        if shift {
+        if context.noise.is_none() && self.surrogate.proven() && self.has(Part::Shift) {
             self.shift.start(context);
         }
-        if stroll {
-            self.stroll.start(self.surrogate.model(), context);
+        self.start_stroll(context);
+    }
+
+    /// Only on a plateau, and not where the model is so sparse that measuring it again is the quicker repair.
+    fn start_stroll(&mut self, context: &mut Context) {
+        let model = self.surrogate.model();
+        let sparse = self.surrogate.proven() && model.terms().len() < DENSE * context.bits;
+        let possible = context.noise.is_none() && !context.scale.constrained() && self.has(Part::Stroll);
+        if possible && self.climber.on_plateau() && !sparse {
+            self.stroll.start(model, context);
         }
     }
 
@@ -123,6 +132,9 @@ impl Sources {
     }
 
     pub fn deliver(&mut self, part: Part, ticket: u64, row: &[u64], outcome: Outcome, context: &mut Context) {
+        if part == Part::Climber && self.climber.repaired() && self.stroll.fatigue().is_none() {
+            self.start_stroll(context);
+        }
         let recognised = self.recall.recognised();
         self.get(part).take(ticket, row, outcome, context);
         if self.recall.recognised() && !recognised {

@@ -1,5 +1,6 @@
-//! After a change, walks the plateau around the best solution, trying most often the flips that the old model
-//! says cost least. Where terms are many and values few, as with clauses, that beats measuring the terms again.
+//! Walks the plateau around the best solution, trying most often the flips that are expected to cost least.
+//!
+//! The expectation comes from the model, however old, incomplete or empty, corrected by what each flip last did.
 
 use serde::{Deserialize, Serialize};
 use smallvec::smallvec;
@@ -9,22 +10,20 @@ use super::descent::Descent;
 use super::links::difference;
 use super::surrogate::Polynomial;
 use crate::bits;
+use crate::estimate::Estimate;
 use crate::outcome::Outcome;
 use crate::strategy::Solution;
 
-/// Terms per bit below which measuring them all again is the quicker repair.
-const DENSE: usize = 6;
-/// The fatigue at which the walk ends.
-const SPENT: f64 = 8.0;
-/// After a fruitless round it accepts losses by the Metropolis rule, at this share of a step.
-const HEAT: f64 = 0.45;
+/// Rounds without gain that make a fatigue of 1.
+const STAMINA: usize = 4;
+/// After a fruitless round it accepts losses by the Metropolis rule, at this share of the typical loss.
+const HEAT: f64 = 0.15;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 struct Flip {
     predicted: f64,
     /// What the model missed when the flip was last tried.
     surprise: f64,
-    /// Halves with each typical step that the flip is expected to lose.
     frequency: f64,
     tried_at: f64,
 }
@@ -34,8 +33,6 @@ struct Walk {
     model: Polynomial,
     descent: Descent,
     flips: Vec<Flip>,
-    /// The typical size of a term.
-    step: f64,
     moves: u64,
     /// The best outcome that it knows of, and the move at which it learned of it.
     top: Outcome,
@@ -43,51 +40,42 @@ struct Walk {
 }
 
 impl Walk {
-    fn predict(&mut self, bit: usize) {
-        let flip = &mut self.flips[bit];
+    /// A flip that is expected to make the typical `loss` is tried a quarter as often as a free one.
+    fn predict(&mut self, bit: usize, loss: f64) {
+        // Expectations that have led nowhere for a while are more likely to be in the way.
+        let rounds = (self.moves - self.gained_at) as f64 / self.flips.len() as f64;
+        let (flip, faith) = (&mut self.flips[bit], 2.0 / (1.0 + rounds * rounds));
         flip.predicted = self.model.effect(&bits::xor(&self.descent.centre.row, self.model.anchor()), bit);
-        flip.frequency = libm::exp2(((flip.predicted + flip.surprise) / self.step).clamp(-8.0, 1.0));
+        let expected = (flip.predicted + flip.surprise) / loss.max(f64::MIN_POSITIVE);
+        flip.frequency = libm::exp2((faith * expected).clamp(-8.0, 1.0));
     }
 
-    fn moved(&mut self, bit: usize) {
+    fn moved(&mut self, bit: usize, loss: f64) {
         let pairs = self.model.terms()[bit].extensions.iter().map(|&(other, _)| other);
-        pairs.chain([bit]).collect::<Vec<_>>().into_iter().for_each(|other| self.predict(other));
+        pairs.chain([bit]).collect::<Vec<_>>().into_iter().for_each(|other| self.predict(other, loss));
     }
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Stroll {
     walk: Option<Walk>,
+    /// The mean size of a loss.
+    loss: Estimate,
 }
 
 impl Stroll {
-    /// Starts only if the model is dense and shows a plateau: some bits that matter are free to flip.
     pub fn start(&mut self, model: &Polynomial, context: &mut Context) {
-        let (here, tolerance) = (bits::xor(&context.best.row, model.anchor()), context.scale.tolerance(8));
-        let free =
-            |&bit: &usize| model.interactions(bit).next().is_some() && model.effect(&here, bit).abs() <= tolerance;
-        if model.terms().len() < DENSE * context.bits || 32 * (0..context.bits).filter(free).count() < context.bits {
-            return;
-        }
-        let mut sizes: Vec<f64> =
-            model.terms().iter().map(|term| term.weight.abs()).filter(|&size| size > 0.0).collect();
-        sizes.sort_by(f64::total_cmp);
-        let flip = |_| Flip {
-            predicted: 0.0,
-            surprise: 0.0,
-            frequency: 0.0,
-            tried_at: -(10.0 + context.random.unit()) * context.bits as f64,
-        };
+        let long_ago = |context: &mut Context| -(10.0 + context.random.unit()) * context.bits as f64;
+        let flip = |_| Flip { predicted: 0.0, surprise: 0.0, frequency: 0.0, tried_at: long_ago(context) };
         let mut walk = Walk {
             flips: (0..model.bits()).map(flip).collect(),
             model: model.clone(),
             descent: Descent::new(context.best.clone(), Vec::new()),
-            step: sizes[sizes.len() / 2],
             moves: 0,
             top: context.best.outcome,
             gained_at: 0,
         };
-        (0..context.bits).for_each(|bit| walk.predict(bit));
+        (0..context.bits).for_each(|bit| walk.predict(bit, self.loss.mean));
         self.walk = Some(walk);
     }
 
@@ -95,43 +83,42 @@ impl Stroll {
         self.walk = None;
     }
 
-    /// The moves since it last gained, as a multiple of what it is allowed: a quarter of the cost of a survey.
+    /// How long it has gone without a gain, if it is walking.
     pub fn fatigue(&self) -> Option<f64> {
-        self.walk.as_ref().map(|walk| 4.0 * (walk.moves - walk.gained_at) as f64 / walk.model.terms().len() as f64)
+        self.walk.as_ref().map(|walk| (walk.moves - walk.gained_at) as f64 / (STAMINA * walk.flips.len()) as f64)
     }
 }
 
 impl Source for Stroll {
     fn next(&mut self, context: &mut Context) -> Option<Request> {
-        if self.fatigue()? > SPENT {
-            self.cancel();
-        }
         let walk = self.walk.as_mut()?;
         if walk.top < context.best.outcome {
-            walk.top = context.best.outcome;
-            walk.gained_at = walk.moves;
+            (walk.top, walk.gained_at) = (context.best.outcome, walk.moves);
             let Solution { row, .. } = std::mem::replace(&mut walk.descent.centre, context.best.clone());
-            difference(&row, &context.best.row).into_iter().for_each(|bit| walk.moved(bit));
+            difference(&row, &context.best.row).into_iter().for_each(|bit| walk.moved(bit, self.loss.mean));
         }
         walk.moves += 1;
         let overdue = |flip: &Flip| (walk.moves as f64 - flip.tried_at) * flip.frequency;
         let (bit, _) = walk.flips.iter().map(overdue).enumerate().max_by(|a, b| a.1.total_cmp(&b.1))?;
         walk.flips[bit].tried_at = walk.moves as f64;
-        Some(walk.descent.make(smallvec![bit], walk.moves))
+        Some(walk.descent.make(smallvec![bit], context.ticket()))
     }
 
     fn take(&mut self, ticket: u64, row: &[u64], outcome: Outcome, context: &mut Context) {
         let Some(walk) = &mut self.walk else { return };
         let Some(step) = walk.descent.take(ticket, row, outcome) else { return };
         let effect = context.scale.merit(outcome) - context.scale.merit(step.from);
+        if effect < 0.0 && effect.is_finite() {
+            self.loss.add(-effect, 256.0);
+        }
         let stuck = walk.moves - walk.gained_at > context.bits as u64 && step.from == walk.descent.centre.outcome;
-        if stuck && effect > HEAT * walk.step * libm::log(context.random.unit()) {
+        if stuck && effect > HEAT * self.loss.mean * libm::log(context.random.unit()) {
             walk.descent.centre = Solution::new(row, outcome);
         }
         let (bit, followed) = (step.flips[0], walk.descent.centre.row[..] == *row);
         let surprise = if effect.is_nan() { f64::MIN } else { effect - walk.flips[bit].predicted };
         walk.flips[bit].surprise = if followed { -surprise } else { surprise };
-        if followed { walk.moved(bit) } else { walk.predict(bit) }
+        if followed { walk.moved(bit, self.loss.mean) } else { walk.predict(bit, self.loss.mean) }
     }
 
     fn changed(&mut self, _: &mut Context) {

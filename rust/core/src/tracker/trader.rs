@@ -27,20 +27,11 @@ pub struct Trader {
     coolings: usize,
     length: usize,
     left: usize,
-    tickets: u64,
 }
 
 impl Trader {
     pub fn new(bits: usize) -> Self {
-        Self {
-            descent: None,
-            effects: Effects::new(bits),
-            loss: Estimate::default(),
-            coolings: 0,
-            length: 0,
-            left: 0,
-            tickets: 0,
-        }
+        Self { descent: None, effects: Effects::new(bits), loss: Estimate::default(), coolings: 0, length: 0, left: 0 }
     }
 
     /// The first cooling of an epoch is a repair, and stays cold.
@@ -63,7 +54,7 @@ impl Trader {
 
 impl Source for Trader {
     fn next(&mut self, context: &mut Context) -> Option<Request> {
-        self.tickets += 1;
+        let ticket = context.ticket();
         if self.left == 0 {
             self.coolings += 1;
             // Lengths follow the ruler sequence, so that every doubling gets the same effort.
@@ -72,10 +63,10 @@ impl Source for Trader {
             let singles = context.random_bits(context.bits).into_iter().map(|bit| smallvec![bit]);
             self.descent = Some(Descent::new(context.best.clone(), singles.collect()));
         }
-        self.descent.as_mut()?.next(self.tickets).or_else(|| {
+        self.descent.as_mut()?.next(ticket).or_else(|| {
             self.left -= 1;
             let flips = self.exchange(&self.descent.as_ref()?.centre.row, context);
-            Some(self.descent.as_mut()?.make(flips, self.tickets))
+            Some(self.descent.as_mut()?.make(flips, ticket))
         })
     }
 

@@ -27,6 +27,8 @@ pub struct Frontier {
     scan: Option<Scan>,
     previous: Option<Scan>,
     scans: usize,
+    /// The last search found two opposite ends, whether or not they make a knapsack.
+    limited: bool,
     /// Searches in a row that found no budget, and when to make the next.
     failures: u32,
     search_at: u64,
@@ -43,6 +45,10 @@ impl Frontier {
 
     pub fn found(&self) -> bool {
         self.budget.is_some()
+    }
+
+    pub fn limited(&self) -> bool {
+        self.limited
     }
 
     pub fn searching(&self, context: &Context) -> bool {
@@ -73,7 +79,9 @@ impl Frontier {
         let target = flipped(&scan.centre.row, &scan.gaining());
         let opposed = |other: &Scan| 8 * bits::ones(&bits::xor(&target, &other.centre.row)).count() <= context.bits;
         if let Some(previous) = self.previous.as_ref().filter(|previous| opposed(previous)) {
-            return self.conclude(Budget::between(previous, &scan, context), context);
+            self.conclude(Budget::between(previous, &scan, context), context);
+            self.limited = true;
+            return;
         }
         self.scans += 1;
         if self.scans == MOST_SCANS {

@@ -12,11 +12,15 @@ use crate::tracker::links::{Bits, flipped};
 use crate::tracker::warp::{Face, Warp};
 
 const PASSES: usize = 4;
+/// Rounding cancels out of about half the cubes, so values that may have been rounded get this many in all.
+const ROUNDING_PASSES: usize = 12;
 const FAILURES: usize = 2;
 /// Of each kind, near and far.
 const FACES: usize = 6;
 /// Interactions this small beside the effects may be rounding that the values' digits did not show.
-const ROUNDING: f64 = 1e-4;
+const FINE_ROUNDING: f64 = 1e-4;
+/// The same, where the values lie on a grid, as when they are given to a few decimals.
+const COARSE_ROUNDING: f64 = 1e-2;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub enum Verdict {
@@ -74,13 +78,13 @@ impl Vetting {
         let faces = [(1, 2), (2, 4), (4, 1)].map(|(a, b)| [0, a, b, a | b].map(|corner| merits[corner]));
         if self.failures == FAILURES {
             self.far.extend(faces);
-        } else if bits.len() < 3 || adds_up(merits, context) {
+        } else if bits.len() < 3 || adds_up(merits, context) || self.passes >= PASSES {
             self.passes += 1;
         } else {
             self.failures += 1;
             self.near.extend(faces);
         }
-        if self.passes == PASSES {
+        if self.passes >= if context.scale.may_hide_rounding() { ROUNDING_PASSES } else { PASSES } {
             self.verdict = Verdict::Sum;
         } else if self.far.len() >= FACES {
             let warp = Warp::fit(&self.near, &self.far);
@@ -96,11 +100,13 @@ fn adds_up(merits: [f64; 8], context: &mut Context) -> bool {
     if triple <= context.scale.tolerance(8) {
         return true;
     }
+    let effects = a.abs() + b.abs() + c.abs();
     // A smooth transform would couple pairs far more strongly than triples.
     let least_pair = (ab - a - b).abs().min((ac - a - c).abs()).min((bc - b - c).abs());
-    let rounding = triple < ROUNDING * (a.abs() + b.abs() + c.abs()) && least_pair < 4.0 * triple;
-    if rounding {
-        context.scale.coarsen(triple);
-    }
-    rounding
+    let fine = (triple < FINE_ROUNDING * effects && least_pair < 4.0 * triple).then_some(triple);
+    // Eight values rounded to a grid can be off by four of its steps in all.
+    let on_grid = |step: &f64| [a, b, c, abc].iter().all(|merit| (merit / step - (merit / step).round()).abs() < 1e-3);
+    let step = (1..=4).map(|steps| triple / f64::from(steps)).find(on_grid);
+    let rounding = step.filter(|step| *step < COARSE_ROUNDING * effects && least_pair < 3.0 * step).or(fine);
+    rounding.inspect(|&rounding| context.scale.coarsen(rounding)).is_some()
 }
