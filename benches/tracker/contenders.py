@@ -81,10 +81,37 @@ def one_plus_one(world: World, seed: int) -> None:
                 parent, value = parent ^ flips, child
 
 
+def iterated_search(world: World, seed: int) -> None:
+    """Sweeps of single flips that accept ties, kicked when one gains nothing. It keeps its last ten epochs' bests."""
+    rng = np.random.default_rng(seed)
+
+    def search(best: np.ndarray, top: float, end: int) -> np.ndarray:
+        here, value, gained, untried = best, top, True, []
+        while world.spent < end:
+            kick = not (untried or gained)
+            if not untried:
+                untried, gained = rng.permutation(world.bits).tolist(), False
+            if kick:
+                trial = best ^ (rng.random(world.bits) < rng.uniform(0.02, 0.25))
+            else:
+                trial = here ^ (np.arange(world.bits) == untried.pop())
+            if (result := world(trial[None])[0]) >= value or kick:
+                here, value, gained = trial, result, gained or result > value
+            if value >= top:
+                best, top = here, value
+        return best
+
+    memory = rng.random((1, world.bits)) < 0.5
+    for length in world.lengths:
+        end, values = world.spent + length, world(memory[: max(1, length // 10)])
+        memory = np.vstack([search(memory[values.argmax()], values.max(), end), memory[:9]])
+
+
 PEERS: dict[str, Contender] = {
     "gomea": gomea_restarted,
     "pymoo": pymoo_ga,
     "(1+1) EA": one_plus_one,
+    "local search": iterated_search,
     "dcga1": partial(preset, algorithm=ecga.ECGA(population_size=500, tournament_size=8, on_change="last-model")),
     "ecga-rtr": partial(
         preset, algorithm=ecga.ECGA(population_size=500, tournament_size=8, variation="sample", replacement="rtr")

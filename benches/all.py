@@ -1,0 +1,35 @@
+"""Runs every benchmark in turn, each in a process of its own. It needs `pip install -e ".[bench]"`."""
+
+import argparse
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from ecga import _core
+
+TIMINGS = ["engine.py", "interfaces.py", "problems.py", "studies.py", "tracker/static.py --only against_gomea"]
+EVALUATIONS = [
+    "tracker/static.py --only evaluations ablations recovery",
+    "tracker/changing.py",
+    "tracker/changing.py --against ablations",
+    "tracker/pbo.py",
+    "applications.py",
+]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=["timings", "evaluations"], help="the currency to measure (default: both)")
+    only = parser.parse_args().only
+    print(f"Python {sys.version.split()[0]} on {sys.platform}, kernel {_core.kernel()}")
+    for line in {"timings": TIMINGS, "evaluations": EVALUATIONS, None: TIMINGS + EVALUATIONS}[only]:
+        script, *options = line.split()
+        print(f"\n=== {line}", flush=True)
+        start = time.perf_counter()
+        subprocess.run([sys.executable, Path(__file__).parent / script, *options], check=True)
+        print(f"=== took {time.perf_counter() - start:.0f} s", flush=True)
+
+
+if __name__ == "__main__":
+    main()
