@@ -99,9 +99,9 @@ def test_maximize_notices_noise_and_reports_no_lucky_draw(algorithm):
     assert (result.x.sum(), result.fun) == (20, pytest.approx(20, abs=0.8))
 
 
-@pytest.mark.parametrize("every", [1, 5, 50, 500])
-def test_slow_drift_is_followed(every):
-    phases, clock = np.random.default_rng(0).uniform(0, 2 * np.pi, 60), 0
+@pytest.mark.parametrize(("every", "seed"), [*((1, seed) for seed in range(8)), (5, 0), (50, 0), (500, 0)])
+def test_slow_drift_is_followed(every, seed):
+    phases, clock = np.random.default_rng(seed).uniform(0, 2 * np.pi, 60), 0
 
     def weights():
         return np.sin(phases + 0.0005 * (clock - clock % every))
@@ -113,7 +113,7 @@ def test_slow_drift_is_followed(every):
 
     errors = [
         weights().clip(0).sum() - result.x @ weights()
-        for result in tracker(60).track(objective, every=97, max_evals=10_000)
+        for result in tracker(60, rng=seed).track(objective, every=97, max_evals=10_000)
     ]
     assert np.mean(errors[20:]) < 0.1
 

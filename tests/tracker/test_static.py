@@ -62,6 +62,14 @@ def test_ranks_suffice_under_a_transform_that_cannot_be_undone():
     assert (box(result.x), result.linkage) == (box.optimum, box.linkage)
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_a_plateau_does_not_keep_the_linkage_from_being_learned(seed):
+    sites = np.arange(120).reshape(-1, 6)
+    edges = np.concatenate([np.stack([sites, np.roll(sites, 1, axis)], axis=2).reshape(-1, 2) for axis in (0, 1)])
+    glass = ecga.problems.maxcut(edges, np.random.default_rng(seed).choice([-1.0, 1.0], len(edges)))
+    assert tracker(120, rng=seed).run(glass, max_evals=6000).linkage == [list(range(120))]
+
+
 def test_overlapping_groups_are_solved_exactly():
     rng = np.random.default_rng(0)
     order, tables = rng.permutation(60), rng.random((58, 2, 2, 2))

@@ -1,4 +1,4 @@
-//! A running mean that can forget.
+//! Running means that can forget.
 
 use serde::{Deserialize, Serialize};
 
@@ -25,4 +25,10 @@ impl Estimate {
     pub fn error_against(self, other: Self) -> f64 {
         (1.0 / self.count + 1.0 / other.count).sqrt()
     }
+}
+
+/// Updates how often something has happened in about the last `memory` trials.
+#[inline]
+pub fn update_rate(rate: &mut f64, happened: bool, memory: f64) {
+    *rate += (f64::from(u8::from(happened)) - *rate) / memory;
 }

@@ -8,14 +8,13 @@ use super::descent::Descent;
 use super::effects::Effects;
 use super::links::{self, Bits};
 use crate::bits;
+use crate::estimate::update_rate;
 use crate::outcome::Outcome;
 
 /// The largest group whose every pattern is tried after a change.
 const LARGEST_ENUMERATED: usize = 6;
 /// Rounds' worth of random moves between rounds, at the least; more the longer nothing has been gained.
 const MUTATING: usize = 2;
-/// The share of flips that change nothing, above which the solution lies on a plateau.
-const PLATEAU: f64 = 0.02;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Climber {
@@ -27,7 +26,9 @@ pub struct Climber {
     effects: Effects,
     /// Groups that a change has touched, each with the number of its patterns still to try.
     touched: Vec<(Bits, usize)>,
-    gained_at: u64,
+
+    /// How often its latest moves in this epoch gained.
+    luck: f64,
     /// When the last request was made, and whether the cache answered it: then small moves may be used up.
     asked_at: u64,
     repeating: bool,
@@ -42,7 +43,8 @@ impl Climber {
             repaired: false,
             effects,
             touched,
-            gained_at: 0,
+
+            luck: 0.0,
             asked_at: 0,
             repeating: false,
         }
@@ -52,12 +54,8 @@ impl Climber {
         self.repaired
     }
 
-    pub fn on_plateau(&self) -> bool {
-        self.effects.neutrality() > PLATEAU
-    }
-
-    fn stagnation(&self, context: &Context) -> usize {
-        (context.clock - self.gained_at.max(context.epoch_start)) as usize
+    pub fn luck(&self) -> f64 {
+        self.luck
     }
 
     /// Single bits, then shortcuts.
@@ -137,7 +135,7 @@ impl Source for Climber {
         if self.mutations_left == 0 {
             let moves = self.plan(context);
             self.mutations_left =
-                (MUTATING * context.bits).max(if context.noise.is_some() { 0 } else { self.stagnation(context) / 8 });
+                (MUTATING * context.bits).max(if context.noise.is_some() { 0 } else { context.stagnation() / 8 });
             self.descent.as_mut()?.replan(moves);
             return self.descent.as_mut()?.next(ticket);
         }
@@ -155,6 +153,7 @@ impl Source for Climber {
         // Under noise one draw decides nothing: the referee moves the best, and the climber follows.
         let step = if context.noise.is_some() { descent.close(ticket) } else { descent.take(ticket, row, outcome) };
         let Some(step) = step else { return };
+        context.note_move(&step, outcome);
         if let &[bit] = &step.flips[..]
             && self.effects.record(bit, outcome.value - step.from.value, step.improved, context.noise.unwrap_or(0.0))
             && let group = context.links.group_of(bit)
@@ -163,14 +162,14 @@ impl Source for Climber {
         {
             self.touched.push((Bits::from_slice(group), 1 << group.len()));
         }
+        update_rate(&mut self.luck, step.improved, 16.0);
         if step.improved {
-            self.gained_at = context.clock;
             follow_up(descent, &step.flips, context);
         }
     }
 
     fn changed(&mut self, _: &mut Context) {
-        (self.descent, self.mutations_left, self.repaired) = (None, 0, false);
+        (self.descent, self.mutations_left, self.repaired, self.luck) = (None, 0, false, 0.0);
         self.effects.changed();
         self.touched.clear();
     }

@@ -3,12 +3,17 @@
 use serde::{Deserialize, Serialize};
 
 use super::cache::Cache;
+use super::descent::Step;
 use super::links::{self, Bits, Links};
 use super::scale::Scale;
 use crate::bits::{self, Row};
+use crate::estimate::update_rate;
 use crate::outcome::Outcome;
 use crate::random::Random;
 use crate::strategy::{Solution, Start};
+
+/// The share of flips that change nothing, above which the search is on a plateau.
+const PLATEAU: f64 = 0.02;
 
 /// A point to evaluate, and a ticket by which its source knows what it was for.
 pub type Request = (Row, u64);
@@ -32,11 +37,15 @@ pub struct Context {
     /// Outcomes received, and how many there had been at the last change.
     pub clock: u64,
     pub epoch_start: u64,
+    /// The clock when the best solution was last replaced.
+    pub promoted_at: u64,
     tickets: u64,
     /// The best of this epoch; under noise, the best by estimate.
     pub best: Solution,
     /// The standard deviation of the noise, if there is any.
     pub noise: Option<f64>,
+    /// How often, lately, a flip left the value as it was.
+    neutrality: f64,
     pub cache: Cache,
     pub scale: Scale,
     pub links: Links,
@@ -53,9 +62,11 @@ impl Context {
             random: Random::new(start.seed),
             clock: 0,
             epoch_start: 0,
+            promoted_at: 0,
             tickets: 0,
             best: Solution::new(&[], Outcome::FAILED),
             noise: None,
+            neutrality: 0.0,
             cache: Cache::new(start.bits),
             scale: Scale::default(),
             links: Links::new(start.bits, &start.groups),
@@ -72,9 +83,24 @@ impl Context {
         self.tickets
     }
 
+    pub fn note_move(&mut self, step: &Step, outcome: Outcome) {
+        if step.flips.len() == 1 {
+            update_rate(&mut self.neutrality, outcome.value == step.from.value, 64.0);
+        }
+    }
+
+    pub fn on_plateau(&self) -> bool {
+        self.neutrality > PLATEAU
+    }
+
     pub fn promote(&mut self, row: &[u64], outcome: Outcome) {
         self.links.reward(links::difference(&self.best.row, row));
-        self.best = Solution::new(row, outcome);
+        (self.best, self.promoted_at) = (Solution::new(row, outcome), self.clock);
+    }
+
+    /// Evaluations since the last improvement or change.
+    pub fn stagnation(&self) -> usize {
+        (self.clock - self.promoted_at.max(self.epoch_start)) as usize
     }
 
     pub fn random_row(&mut self) -> Row {

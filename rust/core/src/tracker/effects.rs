@@ -11,17 +11,11 @@ pub struct Effects {
     effects: Vec<f64>,
     /// For each bit, the changes since it was tried.
     ages: Vec<u32>,
-    /// How often a flip leaves the value as it is.
-    neutrality: f64,
 }
 
 impl Effects {
     pub fn new(bits: usize) -> Self {
-        Self { effects: vec![0.0; bits], ages: vec![0; bits], neutrality: 0.0 }
-    }
-
-    pub fn neutrality(&self) -> f64 {
-        self.neutrality
+        Self { effects: vec![0.0; bits], ages: vec![0; bits] }
     }
 
     pub fn of(&self, bit: usize) -> f64 {
@@ -39,7 +33,6 @@ impl Effects {
 
     /// Returns whether a change has altered the effect by more than noise, or a mild transform, explains.
     pub fn record(&mut self, bit: usize, effect: f64, followed: bool, noise: f64) -> bool {
-        self.neutrality += (f64::from(u8::from(effect == 0.0)) - self.neutrality) / 64.0;
         let (effect, before) = (effect.max(f64::MIN), self.effects[bit]);
         self.effects[bit] = if followed { -effect } else { effect };
         std::mem::take(&mut self.ages[bit]) > 0 && (effect - before).abs() > 0.3 * before.abs() + 4.0 * noise

@@ -10,7 +10,7 @@ use super::context::{Context, Request, Source};
 use super::links::{Bits, LARGEST_GROUP, flipped};
 use super::shrink::{Progress, Shrink};
 use crate::bits::{self, Row};
-use crate::estimate::Estimate;
+use crate::estimate::{Estimate, update_rate};
 use crate::outcome::Outcome;
 
 const MOST_JOBS: usize = 8;
@@ -144,7 +144,10 @@ impl Prober {
         job.group.sort_unstable();
         let complete = job.misses == PATIENCE;
         let new = complete && job.group.len() > 1 && *context.links.group_of(bit) != job.group[..];
-        self.yield_rate += (f64::from(u8::from(new)) - self.yield_rate) / 8.0;
+        // Under noise, groups that overlap cost more to find than they bring.
+        let within = |&bit: &usize| context.links.group_of(bit).iter().all(|other| job.group.contains(other));
+        let fits = context.noise.is_none() || job.group.iter().all(within);
+        update_rate(&mut self.yield_rate, new && fits, 8.0);
         if complete {
             context.links.forget(bit);
             context.links.learn(&job.group);

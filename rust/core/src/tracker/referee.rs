@@ -16,6 +16,8 @@ const INTERVAL: u64 = 12;
 /// Leads, in standard errors, that win on the first draw and on fresh samples.
 const OUTRIGHT: f64 = 4.0;
 const WINNING: f64 = 2.0;
+/// So many samples in a row may lie on one side of their mean without drift.
+const CHANCE_STREAK: i32 = 6;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 struct Challenge {
@@ -29,6 +31,9 @@ struct Challenge {
 pub struct Referee {
     /// Of the favourite.
     level: Estimate,
+    outlier: Option<Estimate>,
+    /// Samples in a row on one side of the level, with that side's sign.
+    streak: i32,
     sampled_at: u64,
     challenges: VecDeque<Challenge>,
     turn: usize,
@@ -41,7 +46,28 @@ impl Referee {
 
     fn favourite_due(&self, context: &Context) -> bool {
         let wanted = self.challenges.front().map_or(0.0, |challenge| challenge.level.count);
-        context.clock >= self.sampled_at + if self.level.count <= wanted.max(1.0) { 2 } else { INTERVAL }
+        let unsure = self.level.count <= wanted.max(1.0) || self.outlier.is_some();
+        context.clock >= self.sampled_at + if unsure { 2 } else { INTERVAL }
+    }
+
+    /// From 1 down to `1 / MEMORY`. A long streak shows drift, which outdates old samples and passes for noise.
+    fn steadiness(&self) -> f64 {
+        1.0 / f64::from(1 << (self.streak.abs() - CHANCE_STREAK).clamp(0, 5))
+    }
+
+    /// Takes a value of the favourite.
+    fn sample(&mut self, value: f64, noise: f64) {
+        let draw = Estimate::of(value);
+        let far = (draw.mean - self.level.mean).abs() > 3.0 * noise * draw.error_against(self.level);
+        let side = if draw.mean > self.level.mean { 1 } else { -1 };
+        self.streak = if self.streak * side > 0 { (self.streak + side).clamp(-16, 16) } else { side };
+        // One such draw is chance; two in a row, or one against a single sample, say that the level has moved.
+        match self.outlier.take() {
+            Some(outlier) if far => self.level = outlier,
+            _ if far && self.level.count < 2.0 => self.level = Estimate::default(),
+            _ => self.outlier = far.then_some(draw),
+        }
+        self.level.add(value, MEMORY * self.steadiness());
     }
 
     /// Looks at every evaluation, whichever source asked for it.
@@ -51,11 +77,7 @@ impl Referee {
             return;
         }
         if context.best.row[..] == *row {
-            let draw = Estimate::of(outcome.value);
-            if (draw.mean - self.level.mean).abs() > 3.0 * noise * draw.error_against(self.level) {
-                self.level = Estimate::default();
-            }
-            self.level.add(outcome.value, MEMORY);
+            self.sample(outcome.value, noise);
             context.best.outcome = Outcome::new(self.level.mean, outcome.violation);
             return;
         }
@@ -67,7 +89,7 @@ impl Referee {
         level.add(outcome.value, MEMORY);
         let lead = if outcome.violation == favourite.violation && favourite.value.is_finite() && self.level.count > 0.0
         {
-            (level.mean - self.level.mean) / (noise * level.error_against(self.level))
+            (level.mean - self.level.mean) / (noise * self.steadiness().sqrt() * level.error_against(self.level))
         } else if outcome > favourite {
             f64::INFINITY
         } else {
@@ -87,7 +109,7 @@ impl Referee {
         }
         if won {
             context.promote(row, Outcome::new(level.mean, outcome.violation));
-            self.level = level;
+            (self.level, self.outlier) = (level, None);
             self.challenges.iter_mut().for_each(|challenge| challenge.level = Estimate::default());
         }
     }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::warp::Warp;
+use crate::estimate::update_rate;
 use crate::outcome::Outcome;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -47,7 +48,7 @@ impl Scale {
             return;
         }
         (self.lowest, self.highest) = (self.lowest.min(value), self.highest.max(value));
-        self.infeasible += (f64::from(u8::from(violation > 0.0)) - self.infeasible) / 256.0;
+        update_rate(&mut self.infeasible, violation > 0.0, 256.0);
         self.digits |= value.to_bits();
         self.fractional |= (value as i64) as f64 != value;
         if violation > 0.0 {
@@ -84,6 +85,11 @@ impl Scale {
     pub fn may_hide_rounding(&self) -> bool {
         let long = if self.fractional { self.digits.trailing_zeros() < 8 } else { self.highest - self.lowest > 1000.0 };
         long && self.floor == 0.0
+    }
+
+    /// Whether any two values have differed.
+    pub fn varied(&self) -> bool {
+        self.highest > self.lowest
     }
 
     /// Whether constraints are in the way of the search.

@@ -61,7 +61,8 @@ impl Shares {
         let awake = surrogate.awake(context) && sources.has(Part::Surrogate);
         let modelled = awake && surrogate.proven();
         let budgeted = constrained || frontier.found();
-        let repaired = climber.repaired() || !sources.has(Part::Climber);
+        let (strolling, fatigue) = (stroll.fatigue().is_some(), stroll.fatigue().unwrap_or(f64::INFINITY));
+        let repaired = climber.repaired() || !sources.has(Part::Climber) || strolling;
         let age = (context.clock - context.epoch_start) as f64 / context.bits as f64;
         // The model is backed while it learns, and less the longer that takes. It gives way where a limit may rule it
         // out and, if it is slow in coming, to the repair of a change.
@@ -69,8 +70,8 @@ impl Shares {
         let keenness = if deferred && !modelled { ROUTINE } else { URGENT };
         let backing = only(awake && !surrogate.trusted(), keenness * fading(surrogate.debt() / PATIENCE));
         let fallback = only(repaired && !modelled, ROUTINE);
-        // Until the model can take over, the walk on a plateau is the best hope, so it tires slowly.
-        let persistence = |fatigue: f64| only(!surrogate.trusted(), 6.0 / (2.0 + fatigue));
+        // Unless a model can soon take over, the walk on a plateau is the best hope, so it tires slowly.
+        let persistence = only(!surrogate.trusted() && (!awake || surrogate.dense()), 20.0 / (2.0 + fatigue));
         let explained = modelled || frontier.found();
         // A population needs a long epoch to pay.
         let maturity = (age / 100.0).clamp(0.1, 2.0);
@@ -87,23 +88,28 @@ impl Shares {
                 }),
                 Part::Shift => only(shift.busy(), URGENT),
                 _ if shift.busy() => 0.0,
-                Part::Stroll => {
-                    stroll.fatigue().map_or(0.0, |fatigue| URGENT * fading(fatigue).max(persistence(fatigue)))
-                }
+                Part::Stroll if !strolling => 0.0,
+                // Under noise it takes over as the prober runs out of separate groups.
+                Part::Stroll if !exact => 30.0 * routine * (1.0 - prober.yield_rate()).powi(2),
+                Part::Stroll => URGENT * fading(fatigue).max(persistence),
                 Part::Frontier if frontier.bisecting() => DECISIVE,
                 Part::Frontier if !exact || !frontier.searching(context) => 0.0,
                 Part::Frontier if frontier.found() => URGENT,
                 Part::Frontier => fallback * if constrained { 2.0 * URGENT } else { URGENT / 4.0 },
                 Part::Surrogate if !awake || !(modelled || repaired) => 0.0,
-                Part::Surrogate if stroll.fatigue().is_some_and(|fatigue| fatigue < 1.0) => 0.0,
+                Part::Surrogate if fatigue < 1.0 => 0.0,
                 Part::Surrogate if surrogate.has_moves() => URGENT,
                 Part::Surrogate => backing.max(ROUTINE / 8.0),
-                Part::Climber if modelled || stroll.fatigue().is_some() => routine,
+                // A model of large groups is slow to measure again, so the climber competes for as long as it gains.
+                Part::Climber if modelled && !repaired => routine + 10.0 * URGENT * climber.luck().powi(2),
+
+                Part::Climber if modelled || strolling => routine,
                 Part::Climber if !repaired => URGENT,
                 Part::Climber if budgeted => routine,
                 Part::Climber => 0.3 * routine,
                 _ if !repaired => 0.0,
                 Part::Kicker if context.clock < INFANCY && !constrained => 4.0 * URGENT,
+                Part::Kicker if !exact => 3.0 * routine,
                 Part::Kicker => routine * if explained { 0.2 } else { 1.0 },
                 Part::Trader => fallback * routine * if constrained || frontier.limited() { 4.0 } else { 0.2 },
                 Part::Prober if awake && !budgeted && surrogate.debt() < PATIENCE => 0.0,

@@ -61,17 +61,20 @@ pub struct Shift {
 }
 
 impl Shift {
-    /// Takes the independent groups of a complete model, each with its value at every pattern.
-    pub fn learn(&mut self, tables: Vec<(Bits, Vec<f64>)>, tolerance: f64) {
+    /// Takes the independent groups of a model, each with its value at every pattern if that is known.
+    pub fn learn(&mut self, tables: Vec<(Bits, Option<Vec<f64>>)>, tolerance: f64) {
         let mut earlier = std::mem::take(&mut self.groups);
         for (bits, table) in tables {
+            let index = earlier.binary_search_by_key(&bits[0], |other| other.bits[0]).ok();
+            let earlier = index.map(|index| &mut earlier[index]).filter(|earlier| earlier.bits == bits);
+            let Some(table) = table else {
+                self.groups.extend(earlier.cloned());
+                continue;
+            };
             let peak = (0..table.len()).fold(0, |peak, other| if table[other] > table[peak] { other } else { peak });
             let shape: Vec<f64> = (0..table.len()).map(|flips| table[peak] - table[peak ^ flips]).collect();
             let mut group = Group { bits, shapes: vec![shape], peaks: vec![peak] };
-            if let Ok(index) = earlier.binary_search_by_key(&group.bits[0], |other| other.bits[0])
-                && earlier[index].bits == group.bits
-            {
-                let Group { shapes, peaks, .. } = &mut earlier[index];
+            if let Some(Group { shapes, peaks, .. }) = earlier {
                 shapes.retain(|other| other.iter().zip(&group.shapes[0]).any(|(a, b)| (a - b).abs() > tolerance));
                 group.shapes.extend(shapes.drain(..).take(MOST_SHAPES - 1));
                 group.peaks.extend(peaks.drain(..).filter(|&other| other != peak).take(MOST_PEAKS - 1));

@@ -33,9 +33,6 @@ pub enum Part {
     Pyramid,
 }
 
-/// Terms per bit below which a model is sparse.
-const DENSE: usize = 6;
-
 pub const PARTS: [Part; 11] = [
     Part::Referee,
     Part::Recall,
@@ -113,13 +110,12 @@ impl Sources {
         self.start_stroll(context);
     }
 
-    /// Only on a plateau, and not where the model is so sparse that measuring it again is the quicker repair.
+    /// Under noise or on a plateau, but not where the model is so sparse that measuring it again is the quicker repair.
     fn start_stroll(&mut self, context: &mut Context) {
-        let model = self.surrogate.model();
-        let sparse = self.surrogate.proven() && model.terms().len() < DENSE * context.bits;
-        let possible = context.noise.is_none() && !context.scale.constrained() && self.has(Part::Stroll);
-        if possible && self.climber.on_plateau() && !sparse {
-            self.stroll.start(model, context);
+        let sparse = self.surrogate.proven() && !self.surrogate.dense();
+        let useful = if context.noise.is_some() { self.climber.repaired() } else { context.on_plateau() && !sparse };
+        if useful && !context.scale.constrained() && self.has(Part::Stroll) {
+            self.stroll.start(self.surrogate.model(), context);
         }
     }
 
@@ -147,7 +143,7 @@ impl Sources {
     /// `settled` is the best solution that is certain to be of the epoch that has ended.
     pub fn changed(&mut self, settled: Option<Solution>, context: &mut Context) {
         let model = self.surrogate.snapshot();
-        if model.is_some() {
+        if self.surrogate.proven() {
             self.shift.learn(self.surrogate.tables(LARGEST_TABLE), context.scale.tolerance(context.bits));
         }
         let unsettled = settled.as_ref().is_none_or(|settled| settled.row != context.best.row);

@@ -1,4 +1,4 @@
-//! Walks the plateau around the best solution, trying most often the flips that are expected to cost least.
+//! Walks a plateau, or through noise, from the best solution, trying most often the flips that are expected to cost least.
 //!
 //! The expectation comes from the model, however old, incomplete or empty, corrected by what each flip last did.
 
@@ -34,8 +34,8 @@ struct Walk {
     descent: Descent,
     flips: Vec<Flip>,
     moves: u64,
-    /// The best outcome that it knows of, and the move at which it learned of it.
-    top: Outcome,
+    /// The latest improvement that it knows of: by the clock, and by its own moves.
+    promoted_at: u64,
     gained_at: u64,
 }
 
@@ -72,7 +72,7 @@ impl Stroll {
             model: model.clone(),
             descent: Descent::new(context.best.clone(), Vec::new()),
             moves: 0,
-            top: context.best.outcome,
+            promoted_at: context.promoted_at,
             gained_at: 0,
         };
         (0..context.bits).for_each(|bit| walk.predict(bit, self.loss.mean));
@@ -92,8 +92,8 @@ impl Stroll {
 impl Source for Stroll {
     fn next(&mut self, context: &mut Context) -> Option<Request> {
         let walk = self.walk.as_mut()?;
-        if walk.top < context.best.outcome {
-            (walk.top, walk.gained_at) = (context.best.outcome, walk.moves);
+        if walk.promoted_at < context.promoted_at {
+            (walk.promoted_at, walk.gained_at) = (context.promoted_at, walk.moves);
             let Solution { row, .. } = std::mem::replace(&mut walk.descent.centre, context.best.clone());
             difference(&row, &context.best.row).into_iter().for_each(|bit| walk.moved(bit, self.loss.mean));
         }
@@ -107,12 +107,18 @@ impl Source for Stroll {
     fn take(&mut self, ticket: u64, row: &[u64], outcome: Outcome, context: &mut Context) {
         let Some(walk) = &mut self.walk else { return };
         let Some(step) = walk.descent.take(ticket, row, outcome) else { return };
+        context.note_move(&step, outcome);
+        if context.noise.is_none() && !context.on_plateau() {
+            return self.cancel();
+        }
         let effect = context.scale.merit(outcome) - context.scale.merit(step.from);
         if effect < 0.0 && effect.is_finite() {
             self.loss.add(-effect, 256.0);
         }
+        // The centre's own draw was probably a lucky one.
+        let luck = context.noise.unwrap_or(0.0);
         let stuck = walk.moves - walk.gained_at > context.bits as u64 && step.from == walk.descent.centre.outcome;
-        if stuck && effect > HEAT * self.loss.mean * libm::log(context.random.unit()) {
+        if stuck && effect + luck > HEAT * self.loss.mean * libm::log(context.random.unit()) {
             walk.descent.centre = Solution::new(row, outcome);
         }
         let (bit, followed) = (step.flips[0], walk.descent.centre.row[..] == *row);

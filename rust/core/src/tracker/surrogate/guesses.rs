@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use smallvec::smallvec;
 
 use super::polynomial::Polynomial;
+use crate::estimate::update_rate;
 use crate::random::Random;
 use crate::tracker::links::{Bits, LARGEST_GROUP};
 
@@ -36,7 +37,7 @@ impl Guesses {
     }
 
     pub fn record(&mut self, size: usize, hit: bool) {
-        self.hit_rates[size] += (f64::from(u8::from(hit)) - self.hit_rates[size]) / 48.0;
+        update_rate(&mut self.hit_rates[size], hit, 48.0);
     }
 
     /// A term that is not in the model, though all its facets are.

@@ -33,6 +33,8 @@ pub const PATIENCE: f64 = 120.0;
 /// The most flips from the best solution that are predicted from there.
 const NEAR: usize = 8;
 const MOST_TERMS: usize = 500_000;
+/// Terms per bit from which a model is slow to learn, and to measure again.
+const DENSE: usize = 6;
 /// Hunts in a row that may end in nothing before the model is given up.
 const MOST_FAILURES: u32 = 8;
 
@@ -104,6 +106,10 @@ impl Surrogate {
         self.unrewarded as f64 / self.model.bits() as f64
     }
 
+    pub fn dense(&self) -> bool {
+        self.model.terms().len() >= DENSE * self.model.bits()
+    }
+
     pub fn has_moves(&self) -> bool {
         self.exploits.pending()
     }
@@ -117,10 +123,17 @@ impl Surrogate {
         (self.proven && self.phase == Phase::Anchored && self.survey.complete()).then(|| self.model.snapshot())
     }
 
-    /// The components of at most `largest` bits, each with its value at every pattern.
-    pub fn tables(&self, largest: usize) -> Vec<(Bits, Vec<f64>)> {
+    /// The components of at most `largest` bits. Each that was measured in this epoch has its value at every pattern.
+    pub fn tables(&self, largest: usize) -> Vec<(Bits, Option<Vec<f64>>)> {
+        let mut outdated = vec![self.phase != Phase::Anchored; self.model.bits()];
+        self.survey
+            .unmeasured()
+            .filter_map(|id| self.model.terms().get(id))
+            .for_each(|term| outdated[term.bits[0]] = true);
+        let table =
+            |component: &[usize]| component.iter().all(|&bit| !outdated[bit]).then(|| self.model.table(component));
         let small = self.model.components().into_iter().filter(|component| component.len() <= largest);
-        small.map(|component| (Bits::from_slice(&component), self.model.table(&component))).collect()
+        small.map(|component| (Bits::from_slice(&component), table(&component))).collect()
     }
 
     pub fn resume(&mut self, snapshot: &Snapshot) {
@@ -189,7 +202,7 @@ impl Surrogate {
         }
         // A penalty is linear on either side of its limit, so under constraints a few good predictions say little.
         let promising = self.trusted() || self.hunts.far_reaching() && !context.scale.constrained();
-        self.proven = (self.proven || promising) && self.debt() < PATIENCE;
+        self.proven = (self.proven || promising && context.scale.varied()) && self.debt() < PATIENCE;
         let overgrown = self.model.terms().len() > MOST_TERMS || self.debt() > 8.0 * PATIENCE;
         if self.vetting.verdict == Verdict::NoSum || self.failures >= MOST_FAILURES || overgrown {
             self.give_up(context);

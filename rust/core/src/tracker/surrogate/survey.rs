@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use serde::{Deserialize, Serialize};
 
 use super::polynomial::{Polynomial, Term};
+use crate::estimate::update_rate;
 use crate::tracker::links::Bits;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -67,6 +68,10 @@ impl Survey {
         matches!(self.status[id], Status::Same | Status::Changed)
     }
 
+    pub fn unmeasured(&self) -> impl Iterator<Item = usize> {
+        (0..self.status.len()).filter(|&id| !self.measured(id))
+    }
+
     /// A weight is what its facets leave unexplained, so they are measured first.
     fn ready(&self, id: usize, model: &Polynomial) -> bool {
         matches!(self.status[id], Status::Stale | Status::Wanted)
@@ -102,7 +107,7 @@ impl Survey {
 
     pub fn record(&mut self, id: usize, changed: bool, model: &Polynomial) {
         if id >= model.bits() && self.all_bits_changed(id, model) {
-            self.contagion += (f64::from(u8::from(changed)) - self.contagion) / 16.0;
+            update_rate(&mut self.contagion, changed, 16.0);
         }
         self.status[id] = if changed { Status::Changed } else { Status::Same };
         self.unmeasured -= 1;
