@@ -118,6 +118,16 @@ def test_slow_drift_is_followed(every, seed):
     assert np.mean(errors[20:]) < 0.1
 
 
+def test_a_few_moved_bits_are_found_without_trying_each():
+    box, opt = Traps(600, 1), tracker(600)
+    opt.run(box, max_evals=2000)
+    for _ in range(3):
+        box.move(6)
+        opt.notify_change()
+        assert cost(opt, box, box.optimum, 2000) < 200
+        opt.run(box, max_evals=1500)
+
+
 def test_a_moving_capacity_is_found_again_in_a_few_dozen_evaluations():
     rng = np.random.default_rng(0)
     weights, profits = rng.integers(1, 100, (2, 60))

@@ -10,9 +10,9 @@ mod descent;
 mod effects;
 mod frontier;
 mod kicker;
-
 mod linkage_tree;
 mod links;
+mod pool;
 mod prober;
 mod pyramid;
 mod recall;

@@ -1,6 +1,7 @@
 //! Per-group memory: after a change, supposes that each group has a shape seen before, with its peak moved.
 //!
-//! A few evaluations then locate the peak, where a blind search of the group would take `2^k`.
+//! A few evaluations then locate the peak, where a blind search of the group would take `2^k`. Where few
+//! groups move, one evaluation checks several.
 
 use std::collections::VecDeque;
 
@@ -8,12 +9,16 @@ use serde::{Deserialize, Serialize};
 
 use super::context::{Context, Request, Source};
 use super::links::Bits;
+use super::pool::{Pool, Reading};
 use crate::bits::{self, Row};
+use crate::estimate::update_rate;
 use crate::outcome::Outcome;
 
 pub const LARGEST_TABLE: usize = 10;
 const MOST_SHAPES: usize = 4;
 const MOST_PEAKS: usize = 4;
+const SMALL_POOL: usize = 4;
+const LARGEST_POOL: usize = 32;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 struct Group {
@@ -29,6 +34,11 @@ impl Group {
         self.bits.iter().enumerate().map(|(place, &bit)| usize::from(bits::get(row, bit)) << place).sum()
     }
 
+    /// The gain from one pattern to another, under a hypothesis.
+    fn gain(&self, (shape, peak): (usize, usize), from: usize, to: usize) -> f64 {
+        self.shapes[shape][from ^ peak] - self.shapes[shape][to ^ peak]
+    }
+
     fn flip(&self, row: &mut [u64], pattern: usize) {
         bits::ones(&[pattern as u64]).for_each(|place| bits::flip(row, self.bits[place]));
     }
@@ -39,8 +49,9 @@ struct Job {
     group: usize,
     /// The shapes and peaks that fit the outcomes so far, likeliest first.
     hypotheses: Vec<(usize, usize)>,
-    /// The merit of the base when the trial that is out was made from it.
-    from: f64,
+    /// The group's pattern in the base, and the one to try.
+    here: usize,
+    tried: usize,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -50,12 +61,15 @@ pub struct Shift {
     base: Row,
     merit: f64,
     unstarted: Vec<usize>,
-    ready: VecDeque<Job>,
-    out: Vec<Job>,
+    ready: VecDeque<Pool<Job>>,
+    /// Each with its ticket, and the merit of the base when its trial was made from it.
+    out: Vec<(u64, f64, Pool<Job>)>,
     unconfirmed: bool,
     /// Of the bits in the groups that were located, how many had moved; older changes count less.
     moved: f64,
     located: f64,
+    /// How often, lately, a group's peak had stayed where it was.
+    staying: f64,
     /// Groups that fitted no hypothesis, less those that did.
     refuted: isize,
 }
@@ -116,53 +130,75 @@ impl Shift {
         });
         let hypotheses =
             peaks.iter().flat_map(|&peak| (0..group.shapes.len()).map(move |shape| (shape, peak))).collect();
-        Job { group: index, hypotheses, from: 0.0 }
+        Job { group: index, hypotheses, here, tried: here }
+    }
+
+    /// Each job tries its likeliest better pattern, and expects that its group has not changed.
+    fn pool(&self, jobs: impl IntoIterator<Item = Job>) -> Pool<Job> {
+        let aim = |mut job: Job| {
+            let (group, here) = (&self.groups[job.group], job.here);
+            let better = job.hypotheses.iter().find(|&&(shape, peak)| group.shapes[shape][here ^ peak] > 0.0);
+            job.tried = better.map_or(here ^ 1, |&(_, peak)| peak);
+            let expected = group.gain((0, group.peaks[0]), here, job.tried);
+            // A single bit whose peak has moved can only have the opposite effect.
+            (job, [expected, if group.bits.len() == 1 { -expected } else { expected }])
+        };
+        Pool::new(jobs.into_iter().map(aim).collect())
+    }
+
+    /// About as many groups as hold one that has moved. Single bits are worth pooling however many move.
+    fn pool_size(&self) -> usize {
+        let singles =
+            self.unstarted.iter().rev().take(SMALL_POOL).take_while(|&&index| self.groups[index].bits.len() == 1);
+        ((0.7 / (1.0 - self.staying)) as usize).max(singles.count()).clamp(1, LARGEST_POOL)
+    }
+
+    fn judge(&mut self, mut job: Job, gain: f64, tolerance: f64) {
+        let group = &self.groups[job.group];
+        job.hypotheses.retain(|&hypothesis| (group.gain(hypothesis, job.here, job.tried) - gain).abs() <= tolerance);
+        if gain > tolerance {
+            group.flip(&mut self.base, job.here ^ job.tried);
+            (job.here, self.merit, self.unconfirmed) = (job.tried, self.merit + gain, true);
+        }
+        if job.hypotheses.iter().any(|&(shape, peak)| group.shapes[shape][job.here ^ peak] > tolerance) {
+            return self.ready.push_front(self.pool([job]));
+        }
+        let (fits, distance) = (!job.hypotheses.is_empty(), (job.here ^ group.peaks[0]).count_ones());
+        update_rate(&mut self.staying, fits && distance == 0, 24.0);
+        self.refuted += if fits { -1 } else { 1 };
+        if fits {
+            self.moved += f64::from(distance);
+            self.located += group.bits.len() as f64;
+        }
     }
 }
 
 impl Source for Shift {
-    fn next(&mut self, _: &mut Context) -> Option<Request> {
-        let Some(mut job) = self.ready.pop_front().or_else(|| self.unstarted.pop().map(|index| self.job(index))) else {
-            let confirm = self.out.is_empty() && std::mem::take(&mut self.unconfirmed);
-            return confirm.then(|| (self.base.clone(), u64::MAX));
-        };
-        let group = &self.groups[job.group];
-        let (here, mut row) = (group.pattern(&self.base), self.base.clone());
-        let peak = job
-            .hypotheses
-            .iter()
-            .find(|&&(shape, peak)| group.shapes[shape][here ^ peak] > 0.0)
-            .map_or(here ^ 1, |&(_, peak)| peak);
-        group.flip(&mut row, here ^ peak);
-        job.from = self.merit;
-        let ticket = job.group as u64;
-        self.out.push(job);
+    fn next(&mut self, context: &mut Context) -> Option<Request> {
+        let (ticket, size) = (context.ticket(), self.pool_size());
+        // A small trial lies near the base and shows its gains; a large one hides them.
+        let hidden = if self.unstarted.is_empty() { self.out.is_empty() } else { size > SMALL_POOL };
+        if hidden && self.ready.is_empty() && std::mem::take(&mut self.unconfirmed) {
+            return Some((self.base.clone(), ticket));
+        }
+        let pool = self.ready.pop_front().or_else(|| {
+            let chosen = self.unstarted.split_off(self.unstarted.len().saturating_sub(size));
+            (!chosen.is_empty()).then(|| self.pool(chosen.into_iter().map(|index| self.job(index))))
+        })?;
+        let mut row = self.base.clone();
+        pool.trial().for_each(|job| self.groups[job.group].flip(&mut row, job.here ^ job.tried));
+        self.out.push((ticket, self.merit, pool));
         Some((row, ticket))
     }
 
-    fn take(&mut self, ticket: u64, row: &[u64], outcome: Outcome, context: &mut Context) {
-        let Some(position) = self.out.iter().position(|job| job.group as u64 == ticket) else { return };
-        let mut job = self.out.swap_remove(position);
-        let group = &self.groups[job.group];
-        let (mut here, tried) = (group.pattern(&self.base), group.pattern(row));
-        let (gain, tolerance) = (context.scale.merit(outcome) - job.from, context.scale.tolerance(self.groups.len()));
-        job.hypotheses.retain(|&(shape, peak)| {
-            let losses = &group.shapes[shape];
-            (losses[here ^ peak] - losses[tried ^ peak] - gain).abs() <= tolerance
-        });
-        if gain > tolerance {
-            group.flip(&mut self.base, here ^ tried);
-            (here, self.merit, self.unconfirmed) = (tried, self.merit + gain, true);
-        }
-        match job.hypotheses[..] {
-            [] => self.refuted += 1,
-            _ if job.hypotheses.iter().any(|&(shape, peak)| group.shapes[shape][here ^ peak] > tolerance) => {
-                self.ready.push_front(job)
-            }
-            _ => {
-                self.moved += f64::from((here ^ group.peaks[0]).count_ones());
-                self.located += group.bits.len() as f64;
-                self.refuted -= 1;
+    fn take(&mut self, ticket: u64, _: &[u64], outcome: Outcome, context: &mut Context) {
+        let Some(position) = self.out.iter().position(|out| out.0 == ticket) else { return };
+        let (_, from, pool) = self.out.swap_remove(position);
+        let tolerance = context.scale.tolerance(self.groups.len());
+        for reading in pool.resolve(context.scale.merit(outcome) - from, tolerance) {
+            match reading {
+                Reading::Gain(job, gain) => self.judge(job, gain, tolerance),
+                Reading::Unresolved(pool) => self.ready.push_front(pool),
             }
         }
         if self.refuted > 2 {
