@@ -1,7 +1,7 @@
 """Changing black boxes with exact optima, in plain NumPy. All are maximised.
 
 A scenario yields, for each epoch, an objective over rows of bits and its optimum. `SEEN` were used while the
-tracker was designed; `UNSEEN` were first run once it was finished.
+tracker was designed; `UNSEEN` were held out.
 """
 
 from collections.abc import Callable, Iterator
