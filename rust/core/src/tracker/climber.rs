@@ -26,7 +26,6 @@ pub struct Climber {
     effects: Effects,
     /// Groups that a change has touched, each with the number of its patterns still to try.
     touched: Vec<(Bits, usize)>,
-
     /// How often its latest moves in this epoch gained.
     luck: f64,
     /// When the last request was made, and whether the cache answered it: then small moves may be used up.
@@ -43,7 +42,6 @@ impl Climber {
             repaired: false,
             effects,
             touched,
-
             luck: 0.0,
             asked_at: 0,
             repeating: false,

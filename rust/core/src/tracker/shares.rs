@@ -61,7 +61,7 @@ impl Shares {
         let awake = surrogate.awake(context) && sources.has(Part::Surrogate);
         let modelled = awake && surrogate.proven();
         let budgeted = constrained || frontier.found();
-        let (strolling, fatigue) = (stroll.fatigue().is_some(), stroll.fatigue().unwrap_or(f64::INFINITY));
+        let (strolling, fatigue) = (stroll.walking(), stroll.fatigue());
         let repaired = climber.repaired() || !sources.has(Part::Climber) || strolling;
         let age = (context.clock - context.epoch_start) as f64 / context.bits as f64;
         // The model is backed while it learns, and less the longer that takes. It gives way where a limit may rule it
@@ -102,7 +102,6 @@ impl Shares {
                 Part::Surrogate => backing.max(ROUTINE / 8.0),
                 // A model of large groups is slow to measure again, so the climber competes for as long as it gains.
                 Part::Climber if modelled && !repaired => routine + 10.0 * URGENT * climber.luck().powi(2),
-
                 Part::Climber if modelled || strolling => routine,
                 Part::Climber if !repaired => URGENT,
                 Part::Climber if budgeted => routine,

@@ -128,7 +128,7 @@ impl Sources {
     }
 
     pub fn deliver(&mut self, part: Part, ticket: u64, row: &[u64], outcome: Outcome, context: &mut Context) {
-        if part == Part::Climber && self.climber.repaired() && self.stroll.fatigue().is_none() {
+        if part == Part::Climber && self.climber.repaired() && !self.stroll.walking() {
             self.start_stroll(context);
         }
         let recognised = self.recall.recognised();

@@ -1,4 +1,4 @@
-//! Walks a plateau, or through noise, from the best solution, trying most often the flips that are expected to cost least.
+//! Walks a plateau, or through noise, trying most often the flips that are expected to cost least.
 //!
 //! The expectation comes from the model, however old, incomplete or empty, corrected by what each flip last did.
 
@@ -40,19 +40,23 @@ struct Walk {
 }
 
 impl Walk {
-    /// A flip that is expected to make the typical `loss` is tried a quarter as often as a free one.
-    fn predict(&mut self, bit: usize, loss: f64) {
+    /// At first, a flip that is expected to make the typical `loss` is tried a quarter as often as a free one.
+    fn predict(&mut self, positions: impl IntoIterator<Item = usize>, loss: f64) {
         // Expectations that have led nowhere for a while are more likely to be in the way.
         let rounds = (self.moves - self.gained_at) as f64 / self.flips.len() as f64;
-        let (flip, faith) = (&mut self.flips[bit], 2.0 / (1.0 + rounds * rounds));
-        flip.predicted = self.model.effect(&bits::xor(&self.descent.centre.row, self.model.anchor()), bit);
-        let expected = (flip.predicted + flip.surprise) / loss.max(f64::MIN_POSITIVE);
-        flip.frequency = libm::exp2((faith * expected).clamp(-8.0, 1.0));
+        let faith = 2.0 / (1.0 + rounds * rounds);
+        let here = bits::xor(&self.descent.centre.row, self.model.anchor());
+        for bit in positions {
+            let flip = &mut self.flips[bit];
+            flip.predicted = self.model.effect(&here, bit);
+            let expected = (flip.predicted + flip.surprise) / loss.max(f64::MIN_POSITIVE);
+            flip.frequency = libm::exp2((faith * expected).clamp(-8.0, 1.0));
+        }
     }
 
-    fn moved(&mut self, bit: usize, loss: f64) {
-        let pairs = self.model.terms()[bit].extensions.iter().map(|&(other, _)| other);
-        pairs.chain([bit]).collect::<Vec<_>>().into_iter().for_each(|other| self.predict(other, loss));
+    fn moved(&mut self, positions: &[usize], loss: f64) {
+        let partners = |&bit: &usize| self.model.terms()[bit].extensions.iter().map(|&(other, _)| other).chain([bit]);
+        self.predict(positions.iter().flat_map(partners).collect::<Vec<_>>(), loss);
     }
 }
 
@@ -75,7 +79,7 @@ impl Stroll {
             promoted_at: context.promoted_at,
             gained_at: 0,
         };
-        (0..context.bits).for_each(|bit| walk.predict(bit, self.loss.mean));
+        walk.predict(0..context.bits, self.loss.mean);
         self.walk = Some(walk);
     }
 
@@ -83,9 +87,14 @@ impl Stroll {
         self.walk = None;
     }
 
-    /// How long it has gone without a gain, if it is walking.
-    pub fn fatigue(&self) -> Option<f64> {
-        self.walk.as_ref().map(|walk| (walk.moves - walk.gained_at) as f64 / (STAMINA * walk.flips.len()) as f64)
+    pub fn walking(&self) -> bool {
+        self.walk.is_some()
+    }
+
+    /// How long it has gone without a gain; infinite if it is not walking.
+    pub fn fatigue(&self) -> f64 {
+        let Some(walk) = &self.walk else { return f64::INFINITY };
+        (walk.moves - walk.gained_at) as f64 / (STAMINA * walk.flips.len()) as f64
     }
 }
 
@@ -95,7 +104,7 @@ impl Source for Stroll {
         if walk.promoted_at < context.promoted_at {
             (walk.promoted_at, walk.gained_at) = (context.promoted_at, walk.moves);
             let Solution { row, .. } = std::mem::replace(&mut walk.descent.centre, context.best.clone());
-            difference(&row, &context.best.row).into_iter().for_each(|bit| walk.moved(bit, self.loss.mean));
+            walk.moved(&difference(&row, &context.best.row), self.loss.mean);
         }
         walk.moves += 1;
         let overdue = |flip: &Flip| (walk.moves as f64 - flip.tried_at) * flip.frequency;
@@ -124,7 +133,7 @@ impl Source for Stroll {
         let (bit, followed) = (step.flips[0], walk.descent.centre.row[..] == *row);
         let surprise = if effect.is_nan() { f64::MIN } else { effect - walk.flips[bit].predicted };
         walk.flips[bit].surprise = if followed { -surprise } else { surprise };
-        if followed { walk.moved(bit, self.loss.mean) } else { walk.predict(bit, self.loss.mean) }
+        if followed { walk.moved(&[bit], self.loss.mean) } else { walk.predict([bit], self.loss.mean) }
     }
 
     fn changed(&mut self, _: &mut Context) {

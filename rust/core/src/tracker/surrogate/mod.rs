@@ -125,11 +125,10 @@ impl Surrogate {
 
     /// The components of at most `largest` bits. Each that was measured in this epoch has its value at every pattern.
     pub fn tables(&self, largest: usize) -> Vec<(Bits, Option<Vec<f64>>)> {
-        let mut outdated = vec![self.phase != Phase::Anchored; self.model.bits()];
-        self.survey
-            .unmeasured()
-            .filter_map(|id| self.model.terms().get(id))
-            .for_each(|term| outdated[term.bits[0]] = true);
+        let mut outdated = vec![false; self.model.bits()];
+        for (id, term) in self.model.terms().iter().enumerate() {
+            outdated[term.bits[0]] |= self.phase != Phase::Anchored || !self.survey.measured(id);
+        }
         let table =
             |component: &[usize]| component.iter().all(|&bit| !outdated[bit]).then(|| self.model.table(component));
         let small = self.model.components().into_iter().filter(|component| component.len() <= largest);

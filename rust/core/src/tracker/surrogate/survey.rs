@@ -68,10 +68,6 @@ impl Survey {
         matches!(self.status[id], Status::Same | Status::Changed)
     }
 
-    pub fn unmeasured(&self) -> impl Iterator<Item = usize> {
-        (0..self.status.len()).filter(|&id| !self.measured(id))
-    }
-
     /// A weight is what its facets leave unexplained, so they are measured first.
     fn ready(&self, id: usize, model: &Polynomial) -> bool {
         matches!(self.status[id], Status::Stale | Status::Wanted)

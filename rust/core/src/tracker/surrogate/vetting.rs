@@ -79,6 +79,7 @@ impl Vetting {
         if self.failures == FAILURES {
             self.far.extend(faces);
         } else if bits.len() < 3 || adds_up(merits, context) || self.passes >= PASSES {
+            // The cubes past `PASSES` only look for rounding, and cannot fail.
             self.passes += 1;
         } else {
             self.failures += 1;
