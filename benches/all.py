@@ -1,4 +1,4 @@
-"""Runs every benchmark in turn, each in a process of its own. It needs `pip install -e ".[bench]"`."""
+"""Runs each benchmark that takes no outside data, in a process of its own. It needs `pip install -e ".[bench]"`."""
 
 import argparse
 import subprocess
