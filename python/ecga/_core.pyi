@@ -73,6 +73,8 @@ class Optimizer:
     def __new__(
         cls,
         points: _Bits,
+        codec: Codec,
+        classes: list[int],
         groups: _Groups,
         seed: int,
         maximize: bool,

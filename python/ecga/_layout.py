@@ -53,6 +53,12 @@ class Layout:
     def space(self) -> Space:
         return self.variables[0] if self.names is None else dict(zip(self.names, self.variables, strict=True))
 
+    def classes(self) -> list[int]:
+        """A number for each variable, equal for those that take the same values."""
+        known: dict[str, int] = {}
+        keys = ("" if isinstance(variable, Binary) else repr(variable) for variable in self.variables)
+        return [known.setdefault(key, len(known)) for key in keys]
+
     def groups(self) -> list[list[int]]:
         """The bits that spell one value."""
         ends = itertools.accumulate(self.widths)

@@ -53,6 +53,8 @@ class Optimizer:
         layout = Layout(space)
         core = _core.Optimizer(
             layout.encode(x0),
+            layout.codec,
+            layout.classes(),
             layout.groups(),
             _checks.seed(rng),
             _checks.direction(direction) == "maximize",

@@ -1,7 +1,8 @@
 //! Packed rows as the objects that an objective receives. Each call makes fresh ones.
 
 use ecga_core::bits::{self, Rows};
-use ecga_core::optimizer::coding::Code;
+use ecga_core::space::coding::Code;
+use ecga_core::space::{Domain, Space};
 use numpy::PyArray1;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
@@ -77,6 +78,15 @@ impl Codec {
 }
 
 impl Codec {
+    /// `classes` is equal for variables that take the same values.
+    pub fn space(&self, classes: &[u32]) -> Space {
+        Space::new(self.variables.iter().zip(classes).map(|(variable, &class)| {
+            let ordered = matches!(variable, Variable::Real { .. } | Variable::Integer { .. });
+            let count = if let Variable::Binary { n: Some(n) } = variable { *n } else { 1 };
+            (Domain { last: variable.last(), ordered, class }, count)
+        }))
+    }
+
     /// The length of a space that is nothing but bits.
     fn plain(&self) -> Option<usize> {
         if let (None, [Variable::Binary { n }]) = (&self.names, &self.variables[..]) { *n } else { None }

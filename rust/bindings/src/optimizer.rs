@@ -74,6 +74,8 @@ impl Optimizer {
     #[expect(clippy::too_many_arguments)]
     fn new(
         points: PyReadonlyArray2<bool>,
+        codec: &Bound<Codec>,
+        classes: Vec<u32>,
         groups: Groups,
         seed: u64,
         maximize: bool,
@@ -85,7 +87,7 @@ impl Optimizer {
         let algorithm = serde_json::from_str(algorithm).map_err(|error| PyValueError::new_err(error.to_string()))?;
         let direction = if maximize { Direction::Maximize } else { Direction::Minimize };
         let points = pack(&points)?;
-        let start = Start { bits: points.bits(), seed, groups, points };
+        let start = Start { bits: points.bits(), space: codec.get().space(&classes), seed, groups, points };
         Session::new(Settings { start, direction, algorithm, detect, noisy, margin }).map(Self::from).map_err(raise)
     }
 

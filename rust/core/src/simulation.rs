@@ -77,7 +77,7 @@ impl Simulation {
                     self.improvements.push(Improvement { evaluation, value: self.feasible_value(outcome) });
                 }
             }
-            self.optimizer.tell(id, values, Some(violations), interrupt)?;
+            self.optimizer.tell(id, &self.readings, interrupt)?;
         }
     }
 

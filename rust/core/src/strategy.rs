@@ -5,6 +5,8 @@ use serde::{Deserialize, Serialize};
 use crate::bits::{Row, Rows};
 use crate::error::{Interrupt, Result};
 use crate::outcome::Outcome;
+use crate::situation::Situation;
+use crate::space::Space;
 
 /// Sets of bit positions, each ascending.
 pub type Groups = Vec<Vec<usize>>;
@@ -13,6 +15,8 @@ pub type Groups = Vec<Vec<usize>>;
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Start {
     pub bits: usize,
+    #[serde(default)]
+    pub space: Space,
     pub seed: u64,
     /// Disjoint groups known to belong together. Above about ten bits they are only hints.
     pub groups: Groups,
@@ -73,6 +77,11 @@ pub enum Finding<'a> {
 }
 
 pub trait Strategy {
+    /// What the optimiser knows of the job. The strategy holds it, and only reads it.
+    fn situation(&self) -> &Situation;
+
+    fn situation_mut(&mut self) -> &mut Situation;
+
     /// Appends at most `limit` candidates, with tags below `2^63`. It appends none only while it waits for
     /// outcomes, when it has tried the whole space, or when it is interrupted.
     fn propose(&mut self, limit: usize, into: &mut Proposals, interrupt: Interrupt) -> Result<()>;

@@ -24,6 +24,7 @@ use crate::bits::Rows;
 use crate::error::{Interrupt, Result};
 use crate::outcome::Outcome;
 use crate::random::Random;
+use crate::situation::Situation;
 use crate::strategy::{Groups, Knowledge, Proposals, Start, Strategy};
 use crate::{ensure, model};
 
@@ -43,6 +44,7 @@ pub struct Generational {
     stage: Stage,
     agenda: Agenda,
     history: History,
+    situation: Situation,
 }
 
 impl Generational {
@@ -61,6 +63,7 @@ impl Generational {
             stage: Stage::Seed,
             agenda: Agenda::default(),
             history: History::default(),
+            situation: Situation::new(start.bits),
         };
         strategy.seed(start.points);
         Ok(strategy)
@@ -72,6 +75,14 @@ impl Generational {
 }
 
 impl Strategy for Generational {
+    fn situation(&self) -> &Situation {
+        &self.situation
+    }
+
+    fn situation_mut(&mut self) -> &mut Situation {
+        &mut self.situation
+    }
+
     fn propose(&mut self, limit: usize, into: &mut Proposals, interrupt: Interrupt) -> Result<()> {
         self.digest(interrupt)?;
         for (member, tag) in self.agenda.propose(limit) {

@@ -1,7 +1,6 @@
 //! The driver around a strategy: it counts evaluations, keeps the best solution now and watches for changes.
 
 pub mod checkpoint;
-pub mod coding;
 mod incumbent;
 mod ledger;
 mod monitor;
@@ -19,10 +18,14 @@ use self::incumbent::Incumbent;
 pub use self::ledger::Batch;
 use self::ledger::Ledger;
 use self::monitor::{Monitor, Purpose, Verdict};
+use self::readings::Readings;
 use crate::algorithm::{Algorithm, Engine};
+use crate::bits::Row;
 use crate::ensure;
 use crate::error::{Interrupt, Result};
+use crate::history::Observation;
 use crate::outcome::{Direction, Outcome};
+use crate::space::Space;
 use crate::strategy::{Finding, Proposals, Start, Strategy};
 
 /// Tags of the optimiser's own evaluations.
@@ -66,7 +69,10 @@ pub struct Optimizer {
 }
 
 impl Optimizer {
-    pub fn new(settings: Settings) -> Result<Self> {
+    pub fn new(mut settings: Settings) -> Result<Self> {
+        if settings.start.space.is_empty() {
+            settings.start.space = Space::binary(settings.start.bits);
+        }
         let Settings { start, margin, .. } = &settings;
         ensure!(start.bits > 0, "the space must have at least 1 bit");
         ensure!(start.points.bits() == start.bits, "x0 must have {} bits, not {}", start.bits, start.points.bits());
@@ -171,25 +177,34 @@ impl Optimizer {
         Ok(())
     }
 
-    /// Takes a batch's values, and its violations unless all are feasible. If `interrupt` cancels the work that
+    /// Takes a batch's readings. If `interrupt` cancels the work that
     /// follows, the batch still counts as told.
-    pub fn tell(&mut self, id: u64, values: &[f64], violations: Option<&[f64]>, interrupt: Interrupt) -> Result<()> {
+    pub fn tell(&mut self, id: u64, readings: &Readings, interrupt: Interrupt) -> Result<()> {
+        let values = &readings.values;
         let rows = self.ledger.get(id)?.proposals.tags.len();
         ensure!(values.len() == rows, "values must have one entry for each of {rows} rows, not {}", values.len());
-        self.tell_first(id, values, violations)?;
+        self.tell_first(id, readings)?;
         self.engine.digest(interrupt)
     }
 
     /// Takes the outcomes of a batch's first rows. The other rows will be asked again.
-    pub fn tell_first(&mut self, id: u64, values: &[f64], violations: Option<&[f64]>) -> Result<()> {
+    pub fn tell_first(&mut self, id: u64, readings: &Readings) -> Result<()> {
+        let Readings { values, violations, constraints, .. } = readings;
         let (told, rows) = (values.len(), self.ledger.get(id)?.proposals.tags.len());
         ensure!(told <= rows, "values must have at most {rows} entries, not {told}");
-        let constrained = violations.map_or(told, <[f64]>::len);
-        ensure!(constrained == told, "constraints must have one entry for each of {told} rows, not {constrained}");
         let Batch { epoch, proposals, .. } = self.ledger.close(id)?;
         let direction = self.settings.direction;
-        let outcome =
-            |index: usize| Outcome::new(direction.orient(values[index]), violations.map_or(0.0, |v| v[index]));
+        let outcome = |index: usize| Outcome::new(direction.orient(values[index]), violations[index]);
+        let situation = self.engine.situation_mut();
+        for (index, row) in proposals.rows.iter().take(told).enumerate() {
+            situation.history.push(Observation {
+                row: Row::from_slice(row),
+                outcome: outcome(index),
+                constraints: constraints.get(index).cloned().unwrap_or_default(),
+                context: situation.context.clone(),
+                epoch,
+            });
+        }
         self.counters.evaluations += told as u64;
         self.counters.failures += (0..told).filter(|&index| outcome(index).failed()).count() as u64;
 
@@ -220,14 +235,6 @@ impl Optimizer {
         Ok(())
     }
 
-    /// Hands back every outstanding batch, so that its rows are asked again. They can no longer be told.
-    pub fn reclaim(&mut self) -> Result<()> {
-        while let Some(batch) = self.outstanding().front() {
-            self.tell_first(batch.id, &[], None)?;
-        }
-        Ok(())
-    }
-
     pub fn notify_change(&mut self) {
         let Counters { evaluations, epoch, changes, .. } = &mut self.counters;
         *epoch += 1;
@@ -239,6 +246,7 @@ impl Optimizer {
         self.incumbent.outdate();
         self.monitor.forget();
         self.ledger.drop_returned();
+        self.engine.situation_mut().epoch = self.counters.epoch;
         self.engine.changed();
     }
 

@@ -96,7 +96,7 @@ impl Session {
         if self.superseded.len() > MAX_SUPERSEDED {
             self.superseded.pop_first();
         }
-        self.optimizer.tell_first(id, &[], None).is_ok()
+        self.optimizer.tell_first(id, &Readings::default()).is_ok()
     }
 
     /// The number of rows in a batch that may be told.
@@ -121,11 +121,8 @@ impl Session {
             return Ok(());
         }
         let whole = self.optimizer.ledger.get(id)?.proposals.tags.len() == values.len();
-        let told = if whole {
-            self.optimizer.tell(id, values, Some(violations), interrupt)
-        } else {
-            self.optimizer.tell_first(id, values, Some(violations))
-        };
+        let told =
+            if whole { self.optimizer.tell(id, readings, interrupt) } else { self.optimizer.tell_first(id, readings) };
         self.patience = self.patience.saturating_sub(1);
         self.note_breach(readings);
         told

@@ -4,28 +4,17 @@
 //! routes each outcome back to whoever asked for it.
 
 mod cache;
-mod climber;
-mod context;
-mod descent;
-mod effects;
-mod frontier;
-mod kicker;
-mod linkage_tree;
-mod links;
-mod pool;
-mod prober;
-mod pyramid;
-mod recall;
+mod knapsack;
+mod linkage;
+mod local;
+mod memory;
+mod proposers;
 mod referee;
 mod scale;
-mod shares;
-mod shift;
-mod shrink;
-mod sources;
-mod stroll;
+mod scheduler;
+mod shared;
 mod surrogate;
-mod trader;
-mod warp;
+mod transform;
 
 use std::collections::VecDeque;
 
@@ -34,14 +23,15 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use self::cache::fingerprint;
-use self::context::Context;
-use self::links::flipped;
-use self::shares::{Shares, URGENT};
-pub use self::sources::Part;
-use self::sources::Sources;
+use self::linkage::groups::{self, flipped};
+pub use self::proposers::Part;
+use self::proposers::Proposers;
+use self::scheduler::{Scheduler, URGENT};
+use self::shared::Shared;
 use crate::bits::{Row, Rows};
 use crate::error::{Interrupt, Result};
 use crate::outcome::Outcome;
+use crate::situation::Situation;
 use crate::strategy::{Finding, Groups, Knowledge, Proposals, Solution, Start, Strategy};
 
 /// Answers from the cache that one evaluation earns. Without a limit, a source could go round in circles for free.
@@ -59,9 +49,9 @@ struct Order {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Tracker {
-    context: Context,
-    sources: Sources,
-    shares: Shares,
+    shared: Shared,
+    proposers: Proposers,
+    scheduler: Scheduler,
     orders: FxHashMap<u64, Order>,
     /// The user's starting points, or after a change the former best; the sources wait for their outcomes.
     openings: VecDeque<Row>,
@@ -82,12 +72,12 @@ pub struct Tracker {
 
 impl Tracker {
     pub fn new(start: &Start, without: Vec<Part>) -> Self {
-        let context = Context::new(start);
+        let shared = Shared::new(start);
         let openings: VecDeque<Row> =
-            [&context.best.row[..]].into_iter().chain(start.points.iter().skip(1)).map(Row::from_slice).collect();
+            [&shared.best.row[..]].into_iter().chain(start.points.iter().skip(1)).map(Row::from_slice).collect();
         Self {
-            sources: Sources::new(start.bits, without),
-            shares: Shares::default(),
+            proposers: Proposers::new(start.bits, without),
+            scheduler: Scheduler::default(),
             orders: FxHashMap::default(),
             unopened: openings.len(),
             openings,
@@ -99,15 +89,15 @@ impl Tracker {
             settled: None,
             improvements: 0,
             elite: (Rows::zeros(start.bits, 1), [Outcome::FAILED]),
-            context,
+            shared,
         }
     }
 
     /// The cached outcome of a point, or else its order, which is added to `into` if it is new.
     fn order(&mut self, row: &[u64], into: &mut Proposals) -> std::result::Result<&mut Order, Outcome> {
         self.serial += 1;
-        let tag = if self.context.noise.is_some() { self.serial } else { fingerprint(row) };
-        if let Some(outcome) = self.context.cache.get(tag) {
+        let tag = if self.shared.noise.is_some() { self.serial } else { fingerprint(row) };
+        if let Some(outcome) = self.shared.cache.get(tag) {
             return Err(outcome);
         }
         Ok(self.orders.entry(tag).or_insert_with(|| {
@@ -124,8 +114,8 @@ impl Tracker {
             if self.order(&row, into).map_or(true, |order| std::mem::replace(&mut order.opening, true)) {
                 self.open();
             }
-        } else if let Some(flips) = self.context.suggestions.pop() {
-            self.order(&flipped(&self.context.best.row, &flips), into).ok();
+        } else if let Some(flips) = self.shared.suggestions.pop() {
+            self.order(&flipped(&self.shared.best.row, &flips), into).ok();
         } else if self.unopened > 0 || self.hits_allowed == 0 || !self.ask_sources(into) {
             return self.anything_new(into);
         }
@@ -133,16 +123,16 @@ impl Tracker {
     }
 
     fn ask_sources(&mut self, into: &mut Proposals) -> bool {
-        let mut claims = self.shares.claims(&self.sources, &self.context);
-        while let Some(part) = self.shares.choose(&claims) {
+        let mut claims = self.scheduler.claims(&self.proposers, &self.shared);
+        while let Some(part) = self.scheduler.choose(&claims) {
             let (before, mut asked) = (into.tags.len(), false);
             // A source keeps its turn while its requests cost nothing, up to a point.
             for _ in 0..HITS_EARNED.min(self.hits_allowed) {
-                let Some((row, ticket)) = self.sources.get(part).next(&mut self.context) else { break };
+                let Some((row, ticket)) = self.proposers.get(part).next(&mut self.shared) else { break };
                 asked = true;
                 match self.order(&row, into) {
                     Ok(order) => order.tickets.push((part, ticket)),
-                    Err(outcome) => self.sources.deliver(part, ticket, &row, outcome, &mut self.context),
+                    Err(outcome) => self.proposers.deliver(part, ticket, &row, outcome, &mut self.shared),
                 }
                 if into.tags.len() > before {
                     break;
@@ -161,16 +151,16 @@ impl Tracker {
     fn anything_new(&mut self, into: &mut Proposals) -> bool {
         let before = into.tags.len();
         for attempt in 0.. {
-            let row = match self.context.cache.space() {
+            let row = match self.shared.cache.space() {
                 Some(space) if attempt >= 8 && self.enumerated == space as u64 => return false,
                 Some(_) if attempt >= 8 => {
                     self.enumerated += 1;
                     Row::from_slice(&[self.enumerated - 1])
                 }
-                None if attempt >= 8 => self.context.random_row(),
+                None if attempt >= 8 => self.shared.random_row(),
                 _ => {
-                    let flips = self.context.random_bits(1 + attempt);
-                    flipped(&self.context.best.row, &flips)
+                    let flips = self.shared.random_bits(1 + attempt);
+                    flipped(&self.shared.best.row, &flips)
                 }
             };
             self.order(&row, into).ok();
@@ -184,26 +174,29 @@ impl Tracker {
     fn open(&mut self) {
         self.unopened -= 1;
         if self.unopened == 0 {
-            self.sources.begin(&mut self.context);
+            self.proposers.begin(&mut self.shared);
         }
     }
 
     /// Takes note of an evaluation, whoever made it.
     fn record(&mut self, asker: Option<Part>, row: &[u64], outcome: Outcome) {
-        let (before, context) = (self.context.best.outcome, &mut self.context);
-        context.clock += 1;
-        context.scale.observe(outcome);
-        self.hits_allowed = (self.hits_allowed + HITS_EARNED).min(HITS_EARNED * (context.bits + 32));
-        if let Some(noise) = context.noise {
-            return self.sources.referee.observe(row, outcome, noise, context);
+        let (before, shared) = (self.shared.best.outcome, &mut self.shared);
+        shared.clock += 1;
+        shared.scale.observe(outcome);
+        self.hits_allowed = (self.hits_allowed + HITS_EARNED).min(HITS_EARNED * (shared.bits + 32));
+        if let Some(noise) = shared.noise {
+            return self.proposers.referee.observe(row, outcome, noise, shared);
         }
-        context.cache.insert(fingerprint(row), outcome);
-        self.sources.observe(asker, row, outcome, context);
+        shared.cache.insert(fingerprint(row), outcome);
+        self.proposers.observe(asker, row, outcome, shared);
         if outcome > before {
-            context.promote(row, outcome);
+            shared.promote(row, outcome);
             self.improvements += 1;
             // Gains come easily during a repair, and say nothing of who will find the hard ones.
-            asker.filter(|_| self.sources.climber.repaired()).into_iter().for_each(|part| self.shares.reward(part));
+            asker
+                .filter(|_| self.proposers.climber.repaired())
+                .into_iter()
+                .for_each(|part| self.scheduler.reward(part));
         }
     }
 
@@ -224,6 +217,14 @@ impl Tracker {
 }
 
 impl Strategy for Tracker {
+    fn situation(&self) -> &Situation {
+        &self.shared.situation
+    }
+
+    fn situation_mut(&mut self) -> &mut Situation {
+        &mut self.shared.situation
+    }
+
     fn propose(&mut self, limit: usize, into: &mut Proposals, _: Interrupt) -> Result<()> {
         let full = into.tags.len().saturating_add(limit);
         while into.tags.len() < full && !self.exhausted() && self.step(into) {}
@@ -239,7 +240,7 @@ impl Strategy for Tracker {
         }
         self.record(order.tickets.first().map(|&(part, _)| part), row, outcome);
         for (part, ticket) in order.tickets {
-            self.sources.deliver(part, ticket, row, outcome, &mut self.context);
+            self.proposers.deliver(part, ticket, row, outcome, &mut self.shared);
         }
         if order.opening {
             self.open();
@@ -247,28 +248,29 @@ impl Strategy for Tracker {
     }
 
     fn digest(&mut self, _: Interrupt) -> Result<()> {
-        self.elite.0.row_mut(0).copy_from_slice(&self.context.best.row);
-        self.elite.1 = [self.context.best.outcome];
+        self.elite.0.row_mut(0).copy_from_slice(&self.shared.best.row);
+        self.elite.1 = [self.shared.best.outcome];
         Ok(())
     }
 
     fn changed(&mut self) {
-        self.sources.changed(self.settled.take(), &mut self.context);
-        let context = &mut self.context;
-        context.best.outcome = Outcome::FAILED;
-        context.epoch_start = context.clock;
-        context.cache.clear();
-        context.doubts.clear();
-        self.shares.changed();
+        self.proposers.changed(self.settled.take(), &mut self.shared);
+        let shared = &mut self.shared;
+        shared.best.outcome = Outcome::FAILED;
+        shared.epoch_start = shared.clock;
+        shared.cache.clear();
+        shared.doubts.clear();
+        self.scheduler.changed();
         self.orders.clear();
         self.retries.clear();
-        self.openings.push_front(context.best.row.clone());
+        self.openings.push_front(shared.best.row.clone());
         (self.unopened, self.enumerated) = (self.openings.len(), 0);
     }
 
     fn natural_batch(&self, vectorized: bool) -> usize {
         // While it only explores, little is lost by making several evaluations at once.
-        let at_leisure = || self.shares.claims(&self.sources, &self.context).iter().all(|&claim| claim < URGENT / 2.0);
+        let at_leisure =
+            || self.scheduler.claims(&self.proposers, &self.shared).iter().all(|&claim| claim < URGENT / 2.0);
         if vectorized && self.unopened == 0 && at_leisure() { LEISURELY_BATCH } else { 1 }
     }
 
@@ -282,54 +284,57 @@ impl Strategy for Tracker {
     }
 
     fn linkage(&self) -> Groups {
-        let (links, surrogate) = (&self.context.links, &self.sources.surrogate);
+        let (links, surrogate) = (&self.shared.links, &self.proposers.surrogate);
         let probed = links.groups().filter(|_| !surrogate.proven());
-        links::components(
-            self.context.bits,
+        groups::components(
+            self.shared.bits,
             surrogate.model().links().chain(probed).chain(links.known.iter().map(Vec::as_slice)),
         )
     }
 
     fn knowledge(&self) -> Knowledge {
-        let (mut population, mut memory) = (Rows::new(self.context.bits), Rows::new(self.context.bits));
-        population.push(&self.context.best.row);
-        self.sources.recall.solutions().for_each(|row| memory.push(row));
+        let (mut population, mut memory) = (Rows::new(self.shared.bits), Rows::new(self.shared.bits));
+        population.push(&self.shared.best.row);
+        self.proposers.recall.solutions().for_each(|row| memory.push(row));
         Knowledge { generation: self.improvements, population, linkage: self.linkage(), memory }
     }
 
     fn restore(&mut self, knowledge: Knowledge) {
         self.improvements = knowledge.generation;
-        knowledge.linkage.iter().for_each(|group| self.context.links.learn(group));
-        knowledge.memory.iter().for_each(|row| self.sources.recall.remember(Solution::new(row, Outcome::FAILED), None));
+        knowledge.linkage.iter().for_each(|group| self.shared.links.learn(group));
+        knowledge
+            .memory
+            .iter()
+            .for_each(|row| self.proposers.recall.remember(Solution::new(row, Outcome::FAILED), None));
         if let Some(best) = knowledge.population.iter().next() {
-            self.context.best.row = Row::from_slice(best);
+            self.shared.best.row = Row::from_slice(best);
             (self.openings, self.unopened) = (VecDeque::from([Row::from_slice(best)]), 1);
         }
     }
 
     fn hear(&mut self, finding: Finding) {
         match finding {
-            Finding::Steady => self.settled = Some(self.context.best.clone()),
+            Finding::Steady => self.settled = Some(self.shared.best.clone()),
             Finding::Evaluated(row, outcome) if !outcome.failed() => self.record(None, row, outcome),
             Finding::Evaluated(..) => {}
             Finding::Noise(noise) => {
-                if noise.is_some() != self.context.noise.is_some() {
+                if noise.is_some() != self.shared.noise.is_some() {
                     self.changed();
                 }
-                self.context.noise = noise;
+                self.shared.noise = noise;
             }
         }
     }
 
     fn doubt(&mut self) -> Option<Solution> {
-        self.context.doubts.pop()
+        self.shared.doubts.pop()
     }
 
     fn favourite(&self) -> Option<&Solution> {
-        Some(&self.context.best).filter(|best| self.context.noise.is_some() && !best.outcome.failed())
+        Some(&self.shared.best).filter(|best| self.shared.noise.is_some() && !best.outcome.failed())
     }
 
     fn exhausted(&self) -> bool {
-        self.context.cache.holds_all()
+        self.shared.cache.holds_all()
     }
 }

@@ -4,10 +4,10 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
-use super::context::{Context, Request, Source};
-use super::links::{Bits, difference, flipped};
 use crate::estimate::Estimate;
 use crate::outcome::Outcome;
+use crate::tracker::linkage::groups::{Bits, difference, flipped};
+use crate::tracker::shared::{Proposer, Request, Shared};
 
 const MEMORY: f64 = 32.0;
 const MOST_CHALLENGES: usize = 16;
@@ -40,14 +40,14 @@ pub struct Referee {
 }
 
 impl Referee {
-    pub fn busy(&self, context: &Context) -> bool {
-        !self.challenges.is_empty() || self.favourite_due(context)
+    pub fn busy(&self, shared: &Shared) -> bool {
+        !self.challenges.is_empty() || self.favourite_due(shared)
     }
 
-    fn favourite_due(&self, context: &Context) -> bool {
+    fn favourite_due(&self, shared: &Shared) -> bool {
         let wanted = self.challenges.front().map_or(0.0, |challenge| challenge.level.count);
         let unsure = self.level.count <= wanted.max(1.0) || self.outlier.is_some();
-        context.clock >= self.sampled_at + if unsure { 2 } else { INTERVAL }
+        shared.clock >= self.sampled_at + if unsure { 2 } else { INTERVAL }
     }
 
     /// From 1 down to `1 / MEMORY`. A long streak shows drift, which outdates old samples and passes for noise.
@@ -71,17 +71,17 @@ impl Referee {
     }
 
     /// Looks at every evaluation, whichever source asked for it.
-    pub fn observe(&mut self, row: &[u64], outcome: Outcome, noise: f64, context: &mut Context) {
-        let favourite = context.best.outcome;
+    pub fn observe(&mut self, row: &[u64], outcome: Outcome, noise: f64, shared: &mut Shared) {
+        let favourite = shared.best.outcome;
         if outcome.failed() {
             return;
         }
-        if context.best.row[..] == *row {
+        if shared.best.row[..] == *row {
             self.sample(outcome.value, noise);
-            context.best.outcome = Outcome::new(self.level.mean, outcome.violation);
+            shared.best.outcome = Outcome::new(self.level.mean, outcome.violation);
             return;
         }
-        let position = self.challenges.iter().position(|other| flipped(&context.best.row, &other.flips)[..] == *row);
+        let position = self.challenges.iter().position(|other| flipped(&shared.best.row, &other.flips)[..] == *row);
         if position.is_none() && outcome <= favourite {
             return;
         }
@@ -102,37 +102,37 @@ impl Referee {
             }
             Some(position) => self.challenges[position].level = level,
             None if !won && self.challenges.len() < MOST_CHALLENGES => {
-                let flips = difference(&context.best.row, row);
+                let flips = difference(&shared.best.row, row);
                 self.challenges.push_back(Challenge { flips, level: Estimate::default() });
             }
             None => {}
         }
         if won {
-            context.promote(row, Outcome::new(level.mean, outcome.violation));
+            shared.promote(row, Outcome::new(level.mean, outcome.violation));
             (self.level, self.outlier) = (level, None);
             self.challenges.iter_mut().for_each(|challenge| challenge.level = Estimate::default());
         }
     }
 }
 
-impl Source for Referee {
-    fn next(&mut self, context: &mut Context) -> Option<Request> {
-        if self.favourite_due(context) {
-            self.sampled_at = context.clock;
-            return Some((context.best.row.clone(), 0));
+impl Proposer for Referee {
+    fn next(&mut self, shared: &mut Shared) -> Option<Request> {
+        if self.favourite_due(shared) {
+            self.sampled_at = shared.clock;
+            return Some((shared.best.row.clone(), 0));
         }
         self.turn += 1;
         let challenge = &self.challenges[self.turn.checked_rem(self.challenges.len())?];
-        Some((flipped(&context.best.row, &challenge.flips), 0))
+        Some((flipped(&shared.best.row, &challenge.flips), 0))
     }
 
-    fn take(&mut self, _: u64, row: &[u64], outcome: Outcome, context: &mut Context) {
+    fn take(&mut self, _: u64, row: &[u64], outcome: Outcome, shared: &mut Shared) {
         if outcome.failed() {
-            self.challenges.retain(|challenge| flipped(&context.best.row, &challenge.flips)[..] != *row);
+            self.challenges.retain(|challenge| flipped(&shared.best.row, &challenge.flips)[..] != *row);
         }
     }
 
-    fn changed(&mut self, _: &mut Context) {
+    fn changed(&mut self, _: &mut Shared) {
         *self = Self::default();
     }
 }

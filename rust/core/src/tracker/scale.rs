@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::warp::Warp;
 use crate::estimate::update_rate;
 use crate::outcome::Outcome;
+use crate::tracker::transform::Transform;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Scale {
@@ -21,7 +21,7 @@ pub struct Scale {
     penalty: f64,
     /// Rounding that was measured, where the values' digits do not show it.
     floor: f64,
-    warp: Option<Warp>,
+    transform: Option<Transform>,
 }
 
 impl Default for Scale {
@@ -36,7 +36,7 @@ impl Default for Scale {
             infeasible: 0.0,
             penalty: 0.0,
             floor: 0.0,
-            warp: None,
+            transform: None,
         }
     }
 }
@@ -59,7 +59,7 @@ impl Scale {
 
     /// One number that ranks outcomes nearly as their ordering does, for the parts that need arithmetic.
     pub fn merit(&mut self, outcome: Outcome) -> f64 {
-        let straight = |merit: f64| self.warp.map_or(merit, |warp| warp.apply(merit));
+        let straight = |merit: f64| self.transform.map_or(merit, |transform| transform.apply(merit));
         if outcome.feasible() {
             return straight(outcome.value);
         }
@@ -98,8 +98,8 @@ impl Scale {
     }
 
     /// From now on, merits are those of the sum under the transform.
-    pub fn straighten(&mut self, warp: Option<Warp>) {
-        (self.warp, self.floor) = (warp, warp.map_or(0.0, |warp| warp.precision()));
+    pub fn straighten(&mut self, transform: Option<Transform>) {
+        (self.transform, self.floor) = (transform, transform.map_or(0.0, |transform| transform.precision()));
     }
 
     pub fn coarsen(&mut self, rounding: f64) {

@@ -23,7 +23,7 @@ fn settings(variation: Variation, replacement: Replacement, on_change: OnChange)
 }
 
 fn start(seed: u64) -> Start {
-    Start { bits: BITS, seed, groups: Vec::new(), points: Rows::new(BITS) }
+    Start { bits: BITS, space: crate::space::Space::binary(BITS), seed, groups: Vec::new(), points: Rows::new(BITS) }
 }
 
 fn combinations() -> impl proptest::strategy::Strategy<Value = Settings> {

@@ -1,0 +1,128 @@
+//! Follows a budget: a constraint, or a penalty, that stops a value from growing with every bit.
+//!
+//! Such an objective has two opposite ends, at each of which nearly every flip gains. The gains at the light end
+//! are profits and those at the heavy end give weights, so all that is left to find is the capacity, by bisection.
+
+mod budget;
+mod packing;
+mod scan;
+
+use serde::{Deserialize, Serialize};
+
+use self::budget::Budget;
+use self::scan::Scan;
+use crate::bits;
+use crate::outcome::Outcome;
+use crate::tracker::linkage::groups::flipped;
+use crate::tracker::shared::{Proposer, Request, Shared};
+
+/// Scans to make before concluding that there are no such ends.
+const MOST_SCANS: usize = 4;
+/// Flips after which a scan can be judged hopeless.
+const SAMPLE: usize = 12;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Frontier {
+    budget: Option<Budget>,
+    scan: Option<Scan>,
+    previous: Option<Scan>,
+    scans: usize,
+    /// The last search found two opposite ends, whether or not they make a knapsack.
+    limited: bool,
+    /// Searches in a row that found no budget, and when to make the next.
+    failures: u32,
+    search_at: u64,
+    /// Tells the tickets of this scan from those of an abandoned one.
+    era: u64,
+}
+
+const BISECTION: u64 = u64::MAX;
+
+impl Frontier {
+    pub fn bisecting(&self) -> bool {
+        self.budget.as_ref().is_some_and(Budget::bisecting)
+    }
+
+    pub fn found(&self) -> bool {
+        self.budget.is_some()
+    }
+
+    pub fn limited(&self) -> bool {
+        self.limited
+    }
+
+    pub fn searching(&self, shared: &Shared) -> bool {
+        shared.clock >= self.search_at
+    }
+
+    /// Looks at any evaluation: one on the wrong side of the capacity suggests that the capacity has moved.
+    pub fn observe(&mut self, row: &[u64], outcome: Outcome, shared: &mut Shared) {
+        let witness = self.budget.as_ref().and_then(|budget| budget.contradicted(row, outcome, shared));
+        shared.doubts.extend(witness.cloned());
+    }
+
+    fn conclude(&mut self, budget: Option<Budget>, shared: &Shared) {
+        self.failures = if budget.is_some() { 0 } else { self.failures + 1 };
+        let rounds = if budget.is_some() { 32 } else { 1 << (2 * self.failures).min(16) };
+        let pause = rounds * shared.bits as u64;
+        *self = Self {
+            budget,
+            failures: self.failures,
+            search_at: shared.clock + pause,
+            era: self.era + 1,
+            ..Self::default()
+        };
+    }
+
+    /// Jumps to where a finished scan points, until two scans point at each other.
+    fn follow(&mut self, scan: Scan, shared: &mut Shared) {
+        let target = flipped(&scan.centre.row, &scan.gaining());
+        let opposed = |other: &Scan| 8 * bits::ones(&bits::xor(&target, &other.centre.row)).count() <= shared.bits;
+        if let Some(previous) = self.previous.as_ref().filter(|previous| opposed(previous)) {
+            self.conclude(Budget::between(previous, &scan, shared), shared);
+            self.limited = true;
+            return;
+        }
+        self.scans += 1;
+        if self.scans == MOST_SCANS {
+            return self.conclude(None, shared);
+        }
+        (self.scan, self.previous, self.era) = (Some(Scan::new(&target, shared)), Some(scan), self.era + 1);
+    }
+}
+
+impl Proposer for Frontier {
+    fn next(&mut self, shared: &mut Shared) -> Option<Request> {
+        if self.bisecting() {
+            return self.budget.as_mut()?.next().map(|row| (row, BISECTION));
+        }
+        let scan = self.scan.get_or_insert_with(|| {
+            let row =
+                self.budget.as_ref().map_or_else(|| shared.random_row(), |budget| budget.light.centre.row.clone());
+            Scan::new(&row, shared)
+        });
+        scan.next().map(|(row, bit)| (row, self.era << 32 | bit as u64))
+    }
+
+    fn take(&mut self, ticket: u64, row: &[u64], outcome: Outcome, shared: &mut Shared) {
+        if ticket == BISECTION {
+            return self.budget.iter_mut().for_each(|budget| budget.take(row, outcome, shared));
+        }
+        let Some(scan) = self.scan.as_mut().filter(|_| ticket >> 32 == self.era) else { return };
+        scan.take(ticket as u32 as usize, outcome);
+        if scan.told == SAMPLE && self.scans > 0 && 2 * scan.gaining().len() < SAMPLE {
+            self.conclude(None, shared);
+        } else if let Some(scan) = self.scan.take_if(|scan| scan.told > shared.bits) {
+            self.follow(scan, shared);
+        }
+    }
+
+    /// The capacity is found again at once; profits and weights are measured again afterwards.
+    fn changed(&mut self, shared: &mut Shared) {
+        (self.scan, self.previous, self.scans) = (None, None, 0);
+        if let Some(budget) = &mut self.budget {
+            budget.changed();
+            self.search_at = shared.clock;
+        }
+    }
+}

@@ -1,0 +1,203 @@
+//! Finds groups by order reversal, which no monotone transform hides and noise only blurs.
+//!
+//! Flipping a bit of a local optimum loses. If the same flip gains once other bits are flipped too, then
+//! some of those belong with it, and bisection finds which.
+
+use serde::{Deserialize, Serialize};
+use smallvec::smallvec;
+
+use crate::bits::{self, Row};
+use crate::estimate::{Estimate, update_rate};
+use crate::outcome::Outcome;
+use crate::tracker::linkage::bisection::{Bisection, Progress};
+use crate::tracker::linkage::groups::{Bits, LARGEST_GROUP, flipped};
+use crate::tracker::shared::{Proposer, Request, Shared};
+
+const MOST_JOBS: usize = 8;
+/// Contexts without a reversal after which a group is taken as complete.
+const PATIENCE: usize = 3;
+const MOST_SAMPLES: f64 = 12.0;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+enum Stage {
+    /// Measures the flip's effect at the origin.
+    Baseline,
+    /// Looks for a reversal with these bits flipped.
+    Seeking(Bits),
+    Shrinking(Bisection),
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct Job {
+    origin: Row,
+    /// The probed bit first.
+    group: Bits,
+    stage: Stage,
+    baseline: f64,
+    /// An effect on the other side of this from the baseline is a reversal.
+    threshold: f64,
+    effect: Estimate,
+    /// The outcomes without and with the flip, and how many of the two were asked.
+    pair: [Option<Outcome>; 2],
+    asked: usize,
+    misses: usize,
+}
+
+impl Job {
+    fn row(&self, side: usize) -> Row {
+        let mut row = flipped(&self.origin, &self.group[..side]);
+        match &self.stage {
+            Stage::Baseline => {}
+            Stage::Seeking(flips) => flips.iter().for_each(|&bit| bits::flip(&mut row, bit)),
+            Stage::Shrinking(bisection) => bisection.trial().for_each(|bit| bits::flip(&mut row, bit)),
+        }
+        row
+    }
+
+    /// The first context flips every other bit, since a deceptive group reverses nowhere else.
+    fn seek(&mut self, shared: &mut Shared) {
+        let count = if self.misses == 0 { shared.bits } else { shared.bits / 2 + shared.random.below(shared.bits) / 2 };
+        let mut flips = shared.random_bits(count);
+        flips.retain(|bit| !self.group.contains(bit));
+        self.stage = Stage::Seeking(flips);
+    }
+
+    /// Takes one measurement of the effect, and returns whether the job goes on.
+    fn advance(&mut self, effect: f64, shared: &mut Shared) -> bool {
+        let noise = shared.noise.unwrap_or(0.0) * std::f64::consts::SQRT_2;
+        self.effect.add(effect, MOST_SAMPLES);
+        let Estimate { mean, count } = self.effect;
+        let (error, distance) = (noise / count.sqrt(), (mean - self.baseline).abs());
+        let (undecided, reversed) = match self.stage {
+            Stage::Baseline => (noise > 0.0 && count < 4.0, noise == 0.0 && mean > 0.0),
+            // Under noise any clear difference will do: a reversal would too often be lost in it.
+            Stage::Seeking(_) if noise > 0.0 => {
+                let clear = distance > 4.0 * error && distance > 2.0 * noise;
+                (!clear && distance > 1.5 * error && count < MOST_SAMPLES, clear)
+            }
+            _ => {
+                let beyond = (mean - self.threshold) * 1f64.copysign(self.threshold - self.baseline);
+                (beyond.abs() < 2.0 * error && count < MOST_SAMPLES, beyond > 0.0)
+            }
+        };
+        if undecided {
+            return true;
+        }
+        self.effect = Estimate::default();
+        match &mut self.stage {
+            Stage::Baseline if reversed => return false,
+            Stage::Baseline => self.baseline = mean,
+            Stage::Seeking(flips) if reversed && !flips.is_empty() => {
+                self.threshold = if noise > 0.0 { (self.baseline + mean) / 2.0 } else { 0.0 };
+                self.stage = Stage::Shrinking(Bisection::new(std::mem::take(flips)));
+                return true;
+            }
+            Stage::Seeking(_) => self.misses += 1,
+            Stage::Shrinking(bisection) => match bisection.record(reversed) {
+                Progress::Testing => return true,
+                Progress::Found(partners) => self.group.extend(partners),
+                Progress::TooMany => return false,
+            },
+        }
+        self.seek(shared);
+        self.misses < PATIENCE && self.group.len() <= LARGEST_GROUP
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Prober {
+    jobs: Vec<Option<Job>>,
+    /// Bits still to probe in this round.
+    agenda: Bits,
+    /// Which bits a job of this round has put in a group.
+    covered: Vec<bool>,
+    /// How often a job ends with a group that is new and not too large.
+    yield_rate: f64,
+}
+
+impl Prober {
+    pub fn new(bits: usize) -> Self {
+        Self { jobs: vec![None; MOST_JOBS], agenda: Bits::new(), covered: vec![false; bits], yield_rate: 1.0 }
+    }
+
+    pub fn yield_rate(&self) -> f64 {
+        self.yield_rate
+    }
+
+    fn next_bit(&mut self, shared: &mut Shared) -> usize {
+        loop {
+            match self.agenda.pop() {
+                Some(bit) if self.covered[bit] => {}
+                Some(bit) => return bit,
+                None => {
+                    self.agenda = shared.random_bits(shared.bits);
+                    self.agenda.sort_by_key(|&bit| shared.links.group_of(bit).is_empty());
+                    self.covered.fill(false);
+                }
+            }
+        }
+    }
+
+    fn finish(&mut self, mut job: Job, shared: &mut Shared) {
+        let bit = job.group[0];
+        job.group.sort_unstable();
+        let complete = job.misses == PATIENCE;
+        let new = complete && job.group.len() > 1 && *shared.links.group_of(bit) != job.group[..];
+        // Under noise, groups that overlap cost more to find than they bring.
+        let within = |&bit: &usize| shared.links.group_of(bit).iter().all(|other| job.group.contains(other));
+        let fits = shared.noise.is_none() || job.group.iter().all(within);
+        update_rate(&mut self.yield_rate, new && fits, 8.0);
+        if complete {
+            shared.links.forget(bit);
+            shared.links.learn(&job.group);
+            job.group.iter().for_each(|&bit| self.covered[bit] = true);
+        }
+        if new {
+            shared.suggestions.push(job.group);
+        }
+    }
+}
+
+impl Proposer for Prober {
+    fn next(&mut self, shared: &mut Shared) -> Option<Request> {
+        let ready = self.jobs.iter().position(|job| job.as_ref().is_some_and(|job| job.asked < 2));
+        let slot = ready.or_else(|| self.jobs.iter().position(Option::is_none))?;
+        if ready.is_none() {
+            self.jobs[slot] = Some(Job {
+                origin: shared.best.row.clone(),
+                group: smallvec![self.next_bit(shared)],
+                stage: Stage::Baseline,
+                baseline: 0.0,
+                threshold: 0.0,
+                effect: Estimate::default(),
+                pair: [None; 2],
+                asked: 0,
+                misses: 0,
+            });
+        }
+        let job = self.jobs[slot].as_mut()?;
+        job.asked += 1;
+        Some((job.row(job.asked - 1), (2 * slot + job.asked - 1) as u64))
+    }
+
+    fn take(&mut self, ticket: u64, _: &[u64], outcome: Outcome, shared: &mut Shared) {
+        let (slot, side) = (ticket as usize / 2, ticket as usize % 2);
+        let Some(job) = &mut self.jobs[slot] else { return };
+        job.pair[side] = Some(outcome);
+        let [Some(without), Some(with)] = job.pair else { return };
+        (job.pair, job.asked) = ([None; 2], 0);
+        let gain = with.value - without.value;
+        let comparable = with.violation == without.violation && gain.is_finite();
+        let effect = if comparable { gain } else { f64::from(with.cmp(&without) as i8) * f64::MAX / 16.0 };
+        if !job.advance(effect, shared)
+            && let Some(job) = self.jobs[slot].take()
+        {
+            self.finish(job, shared);
+        }
+    }
+
+    /// Jobs go on where they can: one that a change has misled yields a group that a later round replaces.
+    fn changed(&mut self, _: &mut Shared) {
+        self.jobs.iter_mut().flatten().for_each(|job| (job.pair, job.asked) = ([None; 2], 0));
+    }
+}

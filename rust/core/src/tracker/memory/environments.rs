@@ -1,0 +1,118 @@
+//! Remembers earlier environments, and tries their best solutions after a change.
+
+use std::collections::VecDeque;
+
+use serde::{Deserialize, Serialize};
+
+use crate::bits::Row;
+use crate::outcome::Outcome;
+use crate::strategy::Solution;
+use crate::tracker::shared::{Proposer, Request, Shared};
+use crate::tracker::surrogate::exact::Snapshot;
+
+const MOST_ENVIRONMENTS: usize = 64;
+/// In all stored models together.
+const MOST_TERMS: usize = 200_000;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct Environment {
+    best: Solution,
+    model: Option<Snapshot>,
+}
+
+/// How likely an environment is to be the present one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Prospect {
+    /// Its model mispredicts the present.
+    Unlike,
+    Unknown,
+    /// Its model predicts the first outcome since the change.
+    Alike,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Recall {
+    /// Oldest first.
+    environments: VecDeque<Environment>,
+    /// Indices still to try, the most promising last.
+    agenda: Vec<(Prospect, usize)>,
+    recognised: Option<usize>,
+    /// How often, lately, a change brought back an earlier environment.
+    recurrence: f64,
+}
+
+impl Recall {
+    pub fn remember(&mut self, best: Solution, model: Option<Snapshot>) {
+        if let Some(index) = self.recognised.take() {
+            let earlier = self.environments.remove(index);
+            return self.remember(best, model.or(earlier.and_then(|earlier| earlier.model)));
+        }
+        self.environments.retain(|other| other.best.row != best.row);
+        self.environments.push_back(Environment { best, model });
+        self.environments.drain(..self.environments.len().saturating_sub(MOST_ENVIRONMENTS));
+        let mut terms = 0;
+        for environment in self.environments.iter_mut().rev() {
+            terms += environment.model.as_ref().map_or(0, Snapshot::len);
+            environment.model.take_if(|_| terms > MOST_TERMS);
+        }
+    }
+
+    /// Orders the environments by what the first outcome after a change says of them.
+    pub fn plan(&mut self, shared: &mut Shared) {
+        let (merit, tolerance) = (shared.scale.merit(shared.best.outcome), shared.scale.tolerance(shared.bits));
+        let prospect = |model: &Snapshot| {
+            if (model.predict(&shared.best.row) - merit).abs() <= tolerance {
+                Prospect::Alike
+            } else {
+                Prospect::Unlike
+            }
+        };
+        let others = self.environments.iter().enumerate().filter(|(_, other)| other.best.row != shared.best.row);
+        self.agenda =
+            others.map(|(index, other)| (other.model.as_ref().map_or(Prospect::Unknown, prospect), index)).collect();
+        self.agenda.sort_unstable();
+    }
+
+    pub fn prospect(&self) -> Option<Prospect> {
+        self.agenda.last().map(|&(prospect, _)| prospect)
+    }
+
+    pub fn recurrence(&self) -> f64 {
+        self.recurrence
+    }
+
+    pub fn recognised(&self) -> bool {
+        self.recognised.is_some()
+    }
+
+    /// The model of the environment that has come back.
+    pub fn model(&self) -> Option<&Snapshot> {
+        self.environments[self.recognised?].model.as_ref()
+    }
+
+    pub fn solutions(&self) -> impl Iterator<Item = &Row> {
+        self.environments.iter().map(|environment| &environment.best.row)
+    }
+}
+
+impl Proposer for Recall {
+    fn next(&mut self, _: &mut Shared) -> Option<Request> {
+        self.agenda.pop().map(|(_, index)| (self.environments[index].best.row.clone(), index as u64))
+    }
+
+    fn take(&mut self, ticket: u64, _: &[u64], outcome: Outcome, shared: &mut Shared) {
+        let then = self.environments[ticket as usize].best.outcome;
+        let tolerance = shared.scale.tolerance(1) + 3.0 * shared.noise.unwrap_or(0.0);
+        let same = outcome.violation == then.violation && (outcome.value - then.value).abs() <= tolerance;
+        if same && self.recognised.is_none() && outcome >= shared.best.outcome {
+            self.recognised = Some(ticket as usize);
+            self.recurrence += 0.5;
+            self.agenda.iter_mut().for_each(|(prospect, _)| *prospect = Prospect::Unlike);
+        }
+    }
+
+    fn changed(&mut self, _: &mut Shared) {
+        self.agenda.clear();
+        self.recurrence /= 2.0;
+    }
+}

@@ -1,0 +1,144 @@
+//! What the sources of candidates share, and what each of them must do.
+
+use serde::{Deserialize, Serialize};
+
+use super::cache::Cache;
+use crate::bits::{self, Row};
+use crate::estimate::update_rate;
+use crate::outcome::Outcome;
+use crate::random::Random;
+use crate::situation::Situation;
+use crate::space::Space;
+use crate::strategy::{Solution, Start};
+use crate::tracker::linkage::groups::{self, Bits, Links};
+use crate::tracker::local::descent::Step;
+use crate::tracker::scale::Scale;
+
+/// The share of flips that change nothing, above which the search is on a plateau.
+const PLATEAU: f64 = 0.02;
+
+/// A point to evaluate, and a ticket by which its source knows what it was for.
+pub type Request = (Row, u64);
+
+/// A source of candidates: a set of small jobs, each of which proposes a point and takes its outcome.
+pub trait Proposer {
+    /// Nothing if it is idle or waiting.
+    fn next(&mut self, shared: &mut Shared) -> Option<Request>;
+
+    /// Each request is answered once, in any order, unless `changed` comes first.
+    fn take(&mut self, ticket: u64, row: &[u64], outcome: Outcome, shared: &mut Shared);
+
+    /// Values are void; structure may still hold. `shared.best` is still that of the epoch that ended.
+    fn changed(&mut self, shared: &mut Shared);
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Shared {
+    pub bits: usize,
+    pub space: Space,
+    pub situation: Situation,
+    pub random: Random,
+    /// Outcomes received, and how many there had been at the last change.
+    pub clock: u64,
+    pub epoch_start: u64,
+    /// The clock when the best solution was last replaced.
+    pub promoted_at: u64,
+    tickets: u64,
+    /// The best of this epoch; under noise, the best by estimate.
+    pub best: Solution,
+    /// The standard deviation of the noise, if there is any.
+    pub noise: Option<f64>,
+    /// How often, lately, a flip left the value as it was.
+    neutrality: f64,
+    pub cache: Cache,
+    pub scale: Scale,
+    pub links: Links,
+    /// Earlier evaluations for the optimiser to repeat.
+    pub doubts: Vec<Solution>,
+    /// Moves to try on the best solution at once.
+    pub suggestions: Vec<Bits>,
+}
+
+impl Shared {
+    pub fn new(start: &Start) -> Self {
+        let mut shared = Self {
+            bits: start.bits,
+            space: start.space.clone(),
+            situation: Situation::new(start.bits),
+            random: Random::new(start.seed),
+            clock: 0,
+            epoch_start: 0,
+            promoted_at: 0,
+            tickets: 0,
+            best: Solution::new(&[], Outcome::FAILED),
+            noise: None,
+            neutrality: 0.0,
+            cache: Cache::new(start.bits),
+            scale: Scale::default(),
+            links: Links::new(start.bits, &start.groups),
+            doubts: Vec::new(),
+            suggestions: Vec::new(),
+        };
+        shared.best.row = start.points.iter().next().map_or_else(|| shared.random_row(), Row::from_slice);
+        shared
+    }
+
+    /// A number that no other request has had.
+    pub fn ticket(&mut self) -> u64 {
+        self.tickets += 1;
+        self.tickets
+    }
+
+    pub fn note_move(&mut self, step: &Step, outcome: Outcome) {
+        if step.flips.len() == 1 {
+            update_rate(&mut self.neutrality, outcome.value == step.from.value, 64.0);
+        }
+    }
+
+    pub fn on_plateau(&self) -> bool {
+        self.neutrality > PLATEAU
+    }
+
+    pub fn promote(&mut self, row: &[u64], outcome: Outcome) {
+        self.links.reward(groups::difference(&self.best.row, row));
+        (self.best, self.promoted_at) = (Solution::new(row, outcome), self.clock);
+    }
+
+    /// Evaluations since the last improvement or change.
+    pub fn stagnation(&self) -> usize {
+        (self.clock - self.promoted_at.max(self.epoch_start)) as usize
+    }
+
+    pub fn random_row(&mut self) -> Row {
+        let mut row = bits::zeros(self.bits);
+        bits::randomize(&mut row, self.bits, &mut self.random);
+        row
+    }
+
+    pub fn random_bit(&mut self) -> usize {
+        self.random.below(self.bits)
+    }
+
+    /// `count` distinct positions, or all there are, in random order.
+    pub fn random_bits(&mut self, count: usize) -> Bits {
+        if count > 16 || 2 * count > self.bits {
+            let mut all: Bits = (0..self.bits).collect();
+            self.random.shuffle(&mut all);
+            all.truncate(count);
+            return all;
+        }
+        let mut chosen = Bits::new();
+        while chosen.len() < count {
+            let bit = self.random_bit();
+            if !chosen.contains(&bit) {
+                chosen.push(bit);
+            }
+        }
+        chosen
+    }
+
+    /// A size from `least` up, with a heavy tail: beyond `s` with probability about `least / s`.
+    pub fn heavy_tailed(&mut self, least: usize) -> usize {
+        ((least as f64 / (1.0 - self.random.unit())) as usize).min(self.bits.div_ceil(2).max(least))
+    }
+}
