@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from ecga import _checks, _core, algorithms
 from ecga._layout import Layout
-from ecga._objective import Function, adapt
-from ecga._run import Options, Run
+from ecga._optimizer.objective import Function, adapt
+from ecga._optimizer.run import Options, Run
 from ecga.result import Batch, Result
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
     from numpy.typing import ArrayLike
 
-    from ecga._checkpoint import PathLike
+    from ecga._optimizer.checkpoint import PathLike
     from ecga.spaces import Space
 
 
@@ -199,9 +199,9 @@ class Optimizer:
 
     def save(self, path: PathLike) -> None:
         """Writes a checkpoint. The file is replaced in one step, so a crash leaves the earlier one whole."""
-        from ecga import _checkpoint
+        from ecga._optimizer import checkpoint
 
-        _checkpoint.write(path, self._core.dump(_checkpoint.describe(self._layout)))
+        checkpoint.write(path, self._core.dump(checkpoint.describe(self._layout)))
 
     @classmethod
     def load(cls, path: PathLike, space: Space | None = None) -> Self:
@@ -214,15 +214,15 @@ class Optimizer:
         Raises:
             ValueError: The file is truncated, corrupt, from a newer version or of another space.
         """
-        from ecga import _checkpoint
+        from ecga._optimizer import checkpoint
 
-        content = _checkpoint.read(path)
+        content = checkpoint.read(path)
         try:
             core, description = _core.Optimizer.parse(content)
         except ValueError as error:
             raise ValueError(f"{path}: {error}") from None
         optimizer = cls.__new__(cls)
-        optimizer._attach(core, _checkpoint.recover(description, space))
+        optimizer._attach(core, checkpoint.recover(description, space))
         return optimizer
 
     def __getstate__(self) -> tuple[bytes, Space]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 
-from ecga._objective import Function, declared
+from ecga._optimizer.objective import Function, declared
 from ecga.algorithms import Algorithm
 from ecga.optimizer import Optimizer
 from ecga.result import Result

@@ -9,7 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ecga import _checks, _core
-from ecga._objective import Objective
+from ecga._optimizer.objective import Objective
 from ecga.algorithms import Tracker
 from ecga.result import Result
 
@@ -54,7 +54,7 @@ class Options:
         if self.callback is not None:
             _checks.function("callback", self.callback)
         if self.workers is not None:
-            from ecga._pools import checked
+            from ecga._optimizer.pools import checked
 
             self.workers = checked(self.workers)
         _checks.flag("progress", self.progress)
@@ -80,7 +80,7 @@ class Run:
         self.deadline = time.monotonic() + (math.inf if self.options.max_time is None else self.options.max_time)
         with ExitStack() as stack:
             if self.options.progress:
-                from ecga._progress import bar
+                from ecga._optimizer.progress import bar
 
                 self.show = stack.enter_context(bar(self.optimizer, self.options.max_evals))
             yield
@@ -114,8 +114,8 @@ class Run:
         return partial(self.core.call, self.objective.fun, self.objective.constraints, seconds)
 
     def _loop_on(self, workers: "int | Executor", allowed: int) -> None:
-        from ecga._pipeline import Pipeline
-        from ecga._pools import borrowed
+        from ecga._optimizer.pipeline import Pipeline
+        from ecga._optimizer.pools import borrowed
 
         # Spare tasks keep a worker busy while an earlier one is still out. The tracker gets few, since each is
         # chosen without the answers to the others. A fixed batch size makes the same run as without workers.

@@ -13,7 +13,7 @@ from typing import Any, Self
 import loky
 
 from ecga import _core
-from ecga._objective import Function, Objective
+from ecga._optimizer.objective import Function, Objective
 
 
 def _evaluate(fun: Function, constraints: Function | None, copies: list[Any], _: bytes) -> tuple[Any, Any]:
