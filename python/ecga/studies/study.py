@@ -16,7 +16,8 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 import ecga
-from ecga import _pools, _study_worker
+from ecga import _study_worker
+from ecga._optimizer import pools
 from ecga.algorithms import Algorithm, resolve
 from ecga.simulation import Extra
 from ecga.studies import arguments, rows, store
@@ -90,7 +91,7 @@ class Study:
             workers: A number of local processes, by default one for each core, or any executor.
             progress: Show a progress bar on standard error; a string is its label.
         """
-        workers = _pools.checked(-1 if workers is None else workers) or 1
+        workers = pools.checked(-1 if workers is None else workers) or 1
         with nullcontext() if out is None else store.claim(Path(out), self.settings) as folder:
             tables, failures = [folder.runs if folder else rows.NO_RUNS], []
             jobs = self._jobs(set(rows.keys(tables[0])))
