@@ -16,11 +16,20 @@ pub struct Deployment {
     pub max_moves: Option<usize>,
 }
 
+/// How far two evaluations of one point may differ while the objective counts as exact: jitter or creep that is
+/// negligible beside the effects of moves. Zero unless some has been seen.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tolerance {
+    pub value: f64,
+    pub violation: f64,
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Situation {
     pub history: History,
     /// Changes so far, notified or noticed.
     pub epoch: u64,
+    pub tolerance: Tolerance,
     /// The variables that are known but not chosen, and their present values.
     pub context_space: Space,
     pub context: Row,
@@ -34,6 +43,7 @@ impl Situation {
         Self {
             history: History::new(bits),
             epoch: 0,
+            tolerance: Tolerance::default(),
             context_space: Space::default(),
             context: Row::new(),
             deployment: None,

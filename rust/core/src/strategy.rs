@@ -65,6 +65,18 @@ impl Solution {
     }
 }
 
+/// A model's estimate of one point.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Assessment {
+    pub row: Row,
+    /// The expected value, and the violation of the constraints' expected values.
+    pub outcome: Outcome,
+    /// The standard error of the value.
+    pub error: f64,
+    /// The probability that every constraint holds on average.
+    pub feasibility: f64,
+}
+
 /// What the optimiser's own evaluations have shown, short of a change.
 #[derive(Debug, Clone, Copy)]
 pub enum Finding<'a> {
@@ -123,6 +135,11 @@ pub trait Strategy {
 
     /// Under noise, the point that it takes for the best, with its estimated outcome.
     fn favourite(&self) -> Option<&Solution> {
+        None
+    }
+
+    /// The time in the history of a change that it has noticed and dealt with by itself. Each is given once.
+    fn noticed_change(&mut self) -> Option<u64> {
         None
     }
 
