@@ -16,8 +16,27 @@ Replacement: TypeAlias = Literal["all", "rtr", "srtr"]
 OnChange: TypeAlias = Literal["ignore", "restart", "last-model", "last-informative-model", "reevaluate", "blind"]
 ImmigrantSource: TypeAlias = Literal["random", "elite"]
 TrackerPart: TypeAlias = Literal[
-    "recall", "shift", "stroll", "frontier", "surrogate", "climber", "kicker", "trader", "prober", "pyramid"
+    "memory",
+    "peak_relocation",
+    "plateau_walk",
+    "knapsack",
+    "surrogate",
+    "hill_climbing",
+    "iterated_search",
+    "swaps",
+    "linkage_detection",
+    "pyramid",
 ]
+_FORMER_PARTS = {
+    "recall": "memory",
+    "shift": "peak_relocation",
+    "stroll": "plateau_walk",
+    "frontier": "knapsack",
+    "climber": "hill_climbing",
+    "kicker": "iterated_search",
+    "trader": "swaps",
+    "prober": "linkage_detection",
+}
 
 MAX_POPULATION = 2_000_000
 
@@ -33,11 +52,13 @@ class Tracker:
     without: tuple[TrackerPart, ...] = ()
 
     def __post_init__(self) -> None:
-        """Refuses unknown parts."""
+        """Refuses unknown parts, and renames those of version 0.1."""
         parts = get_args(TrackerPart)
-        if not isinstance(self.without, tuple | list) or any(part not in parts for part in self.without):
+        if not isinstance(self.without, tuple | list) or any(
+            part not in (*parts, *_FORMER_PARTS) for part in self.without
+        ):
             raise ValueError(f"without must be a tuple of some of {', '.join(parts)}, not {self.without!r}")
-        object.__setattr__(self, "without", tuple(self.without))
+        object.__setattr__(self, "without", tuple(_FORMER_PARTS.get(part, part) for part in self.without))
 
 
 @dataclass(frozen=True)

@@ -154,5 +154,9 @@ def test_a_region_that_always_fails_is_searched_around(forbidden):
 
 
 def test_unknown_parts_are_refused():
-    with pytest.raises(ValueError, match="without must be a tuple of some of recall"):
-        ecga.Tracker(without=("memory",))
+    with pytest.raises(ValueError, match="without must be a tuple of some of memory"):
+        ecga.Tracker(without=("luck",))
+
+
+def test_parts_keep_their_former_names():
+    assert ecga.Tracker(without=("shift", "trader")) == ecga.Tracker(without=("peak_relocation", "swaps"))

@@ -1,9 +1,10 @@
 //! The default algorithm: it keeps what it has learned of the structure, distrusts values, and repairs.
 //!
-//! Several sources propose candidates. This module asks them in turn, answers from the cache what it can, and
+//! Several proposers offer candidates. This module asks them as the scheduler says, answers from the cache what it can, and
 //! routes each outcome back to whoever asked for it.
 
 mod cache;
+mod facts;
 mod knapsack;
 mod linkage;
 mod local;
@@ -25,8 +26,8 @@ use smallvec::SmallVec;
 use self::cache::fingerprint;
 use self::linkage::groups::{self, flipped};
 pub use self::proposers::Part;
-use self::proposers::Proposers;
-use self::scheduler::{Scheduler, URGENT};
+use self::proposers::{PARTS, Proposers};
+use self::scheduler::Scheduler;
 use self::shared::Shared;
 use crate::bits::{Row, Rows};
 use crate::error::{Interrupt, Result};
@@ -34,7 +35,7 @@ use crate::outcome::Outcome;
 use crate::situation::Situation;
 use crate::strategy::{Finding, Groups, Knowledge, Proposals, Solution, Start, Strategy};
 
-/// Answers from the cache that one evaluation earns. Without a limit, a source could go round in circles for free.
+/// Answers from the cache that one evaluation earns. Without a limit, a proposer could go round in circles for free.
 const HITS_EARNED: usize = 8;
 const LEISURELY_BATCH: usize = 4;
 
@@ -53,7 +54,7 @@ pub struct Tracker {
     proposers: Proposers,
     scheduler: Scheduler,
     orders: FxHashMap<u64, Order>,
-    /// The user's starting points, or after a change the former best; the sources wait for their outcomes.
+    /// The user's starting points, or after a change the former best; the proposers wait for their outcomes.
     openings: VecDeque<Row>,
     unopened: usize,
     /// Failed evaluations to repeat, and how many more may be repeated.
@@ -64,8 +65,6 @@ pub struct Tracker {
     serial: u64,
     /// How much of a small space has been gone through in search of a new point.
     enumerated: u64,
-    /// The best solution when a probe last found no change.
-    settled: Option<Solution>,
     improvements: u64,
     elite: (Rows, [Outcome; 1]),
 }
@@ -76,8 +75,8 @@ impl Tracker {
         let openings: VecDeque<Row> =
             [&shared.best.row[..]].into_iter().chain(start.points.iter().skip(1)).map(Row::from_slice).collect();
         Self {
-            proposers: Proposers::new(start.bits, without),
-            scheduler: Scheduler::default(),
+            proposers: Proposers::new(&shared, &without),
+            scheduler: Scheduler::new(PARTS.len()),
             orders: FxHashMap::default(),
             unopened: openings.len(),
             openings,
@@ -86,7 +85,6 @@ impl Tracker {
             hits_allowed: 0,
             serial: 0,
             enumerated: 0,
-            settled: None,
             improvements: 0,
             elite: (Rows::zeros(start.bits, 1), [Outcome::FAILED]),
             shared,
@@ -107,7 +105,7 @@ impl Tracker {
     }
 
     /// Does one thing that may add a proposal, and returns whether there can be more.
-    fn step(&mut self, into: &mut Proposals) -> bool {
+    fn step(&mut self, into: &mut Proposals, interrupt: Interrupt) -> Result<bool> {
         if let Some((row, tag)) = self.retries.pop_front() {
             into.push(&row, tag);
         } else if let Some(row) = self.openings.pop_front() {
@@ -116,35 +114,55 @@ impl Tracker {
             }
         } else if let Some(flips) = self.shared.suggestions.pop() {
             self.order(&flipped(&self.shared.best.row, &flips), into).ok();
-        } else if self.unopened > 0 || self.hits_allowed == 0 || !self.ask_sources(into) {
-            return self.anything_new(into);
+        } else if self.unopened > 0 || self.hits_allowed == 0 || !self.ask_proposers(into, interrupt)? {
+            return Ok(self.anything_new(into));
         }
-        true
+        Ok(true)
     }
 
-    fn ask_sources(&mut self, into: &mut Proposals) -> bool {
-        let mut claims = self.scheduler.claims(&self.proposers, &self.shared);
-        while let Some(part) = self.scheduler.choose(&claims) {
-            let (before, mut asked) = (into.tags.len(), false);
-            // A source keeps its turn while its requests cost nothing, up to a point.
+    fn publish(&mut self) {
+        self.proposers.each(|_, proposer| proposer.publish(&mut self.shared));
+    }
+
+    /// Gives the turn to one proposer, and returns whether any had a request.
+    fn ask_proposers(&mut self, into: &mut Proposals, interrupt: Interrupt) -> Result<bool> {
+        self.publish();
+        self.scheduler.hear(self.proposers.claims(&self.shared));
+        while let Some(index) = self.scheduler.choose() {
+            let (part, before, mut asked) = (PARTS[index], into.tags.len(), false);
+            // A proposer keeps its turn while its requests cost nothing, up to a point.
             for _ in 0..HITS_EARNED.min(self.hits_allowed) {
-                let Some((row, ticket)) = self.proposers.get(part).next(&mut self.shared) else { break };
+                let Some(proposer) = self.proposers.get(part) else { break };
+                proposer.prepare(&mut self.shared, interrupt)?;
+                let Some((row, ticket)) = proposer.next(&mut self.shared) else { break };
                 asked = true;
                 match self.order(&row, into) {
                     Ok(order) => order.tickets.push((part, ticket)),
-                    Err(outcome) => self.proposers.deliver(part, ticket, &row, outcome, &mut self.shared),
+                    Err(outcome) => self.deliver(part, ticket, &row, outcome),
                 }
                 if into.tags.len() > before {
+                    self.scheduler.charge(index);
                     break;
                 }
                 self.hits_allowed -= 1;
             }
             if asked {
-                return true;
+                return Ok(true);
             }
-            claims[part as usize] = 0.0;
+            self.scheduler.pass(index);
         }
-        false
+        Ok(false)
+    }
+
+    fn deliver(&mut self, part: Part, ticket: u64, row: &[u64], outcome: Outcome) {
+        let shared = &mut self.shared;
+        self.proposers.get(part).into_iter().for_each(|proposer| proposer.take(ticket, row, outcome, shared));
+        if std::mem::take(&mut shared.confirmed) {
+            self.scheduler.trust(part as usize);
+        }
+        if let Some(model) = shared.recognised.take() {
+            self.proposers.each(|_, proposer| proposer.recognised(model.as_ref(), shared));
+        }
     }
 
     /// Proposes a point not yet tried, as near the best as it easily can, unless there is none.
@@ -174,29 +192,33 @@ impl Tracker {
     fn open(&mut self) {
         self.unopened -= 1;
         if self.unopened == 0 {
-            self.proposers.begin(&mut self.shared);
+            self.publish();
+            self.proposers.each(|_, proposer| proposer.begin(&mut self.shared));
         }
     }
 
     /// Takes note of an evaluation, whoever made it.
     fn record(&mut self, asker: Option<Part>, row: &[u64], outcome: Outcome) {
-        let (before, shared) = (self.shared.best.outcome, &mut self.shared);
+        let shared = &mut self.shared;
         shared.clock += 1;
         shared.scale.observe(outcome);
         self.hits_allowed = (self.hits_allowed + HITS_EARNED).min(HITS_EARNED * (shared.bits + 32));
-        if let Some(noise) = shared.noise {
-            return self.proposers.referee.observe(row, outcome, noise, shared);
+        let exact = shared.noise.is_none();
+        if exact {
+            shared.cache.insert(fingerprint(row), outcome);
         }
-        shared.cache.insert(fingerprint(row), outcome);
-        self.proposers.observe(asker, row, outcome, shared);
-        if outcome > before {
+        let ahead = outcome > shared.best.outcome;
+        self.proposers.each(|part, proposer| proposer.observe(row, outcome, asker == Some(part), shared));
+        if ahead && exact {
             shared.promote(row, outcome);
             self.improvements += 1;
+        }
+        if let Some(part) = asker.filter(|_| shared.promoted_at == shared.clock) {
+            self.scheduler.trust(part as usize);
             // Gains come easily during a repair, and say nothing of who will find the hard ones.
-            asker
-                .filter(|_| self.proposers.climber.repaired())
-                .into_iter()
-                .for_each(|part| self.scheduler.reward(part));
+            if exact && !shared.facts.descending {
+                self.scheduler.reward(part as usize);
+            }
         }
     }
 
@@ -225,9 +247,21 @@ impl Strategy for Tracker {
         &mut self.shared.situation
     }
 
-    fn propose(&mut self, limit: usize, into: &mut Proposals, _: Interrupt) -> Result<()> {
-        let full = into.tags.len().saturating_add(limit);
-        while into.tags.len() < full && !self.exhausted() && self.step(into) {}
+    fn propose(&mut self, limit: usize, into: &mut Proposals, interrupt: Interrupt) -> Result<()> {
+        let before = into.tags.len();
+        while into.tags.len() - before < limit && !self.exhausted() {
+            match self.step(into, interrupt) {
+                Ok(true) => {}
+                Ok(false) => break,
+                Err(error) => {
+                    // The rows so far are proposed again by the next call.
+                    let rows = into.rows.iter().skip(before).map(Row::from_slice);
+                    self.retries.extend(rows.zip(into.tags.drain(before..)));
+                    into.rows.truncate(before);
+                    return Err(error);
+                }
+            }
+        }
         Ok(())
     }
 
@@ -240,7 +274,7 @@ impl Strategy for Tracker {
         }
         self.record(order.tickets.first().map(|&(part, _)| part), row, outcome);
         for (part, ticket) in order.tickets {
-            self.proposers.deliver(part, ticket, row, outcome, &mut self.shared);
+            self.deliver(part, ticket, row, outcome);
         }
         if order.opening {
             self.open();
@@ -254,8 +288,10 @@ impl Strategy for Tracker {
     }
 
     fn changed(&mut self) {
-        self.proposers.changed(self.settled.take(), &mut self.shared);
         let shared = &mut self.shared;
+        self.proposers.each(|_, proposer| proposer.end(shared));
+        self.proposers.each(|_, proposer| proposer.changed(shared));
+        shared.settled = None;
         shared.best.outcome = Outcome::FAILED;
         shared.epoch_start = shared.clock;
         shared.cache.clear();
@@ -265,12 +301,12 @@ impl Strategy for Tracker {
         self.retries.clear();
         self.openings.push_front(shared.best.row.clone());
         (self.unopened, self.enumerated) = (self.openings.len(), 0);
+        self.publish();
     }
 
     fn natural_batch(&self, vectorized: bool) -> usize {
         // While it only explores, little is lost by making several evaluations at once.
-        let at_leisure =
-            || self.scheduler.claims(&self.proposers, &self.shared).iter().all(|&claim| claim < URGENT / 2.0);
+        let at_leisure = || self.scheduler.at_leisure(self.proposers.claims(&self.shared));
         if vectorized && self.unopened == 0 && at_leisure() { LEISURELY_BATCH } else { 1 }
     }
 
@@ -284,28 +320,24 @@ impl Strategy for Tracker {
     }
 
     fn linkage(&self) -> Groups {
-        let (links, surrogate) = (&self.shared.links, &self.proposers.surrogate);
-        let probed = links.groups().filter(|_| !surrogate.proven());
-        groups::components(
-            self.shared.bits,
-            surrogate.model().links().chain(probed).chain(links.known.iter().map(Vec::as_slice)),
-        )
+        let links = &self.shared.links;
+        let detected = links.groups().filter(|_| !self.shared.facts.model.proven);
+        let found = self.proposers.iter().flat_map(|proposer| proposer.links());
+        groups::components(self.shared.bits, found.chain(detected).chain(links.known.iter().map(Vec::as_slice)))
     }
 
     fn knowledge(&self) -> Knowledge {
-        let (mut population, mut memory) = (Rows::new(self.shared.bits), Rows::new(self.shared.bits));
+        let (mut population, memory) = (Rows::new(self.shared.bits), Rows::new(self.shared.bits));
         population.push(&self.shared.best.row);
-        self.proposers.recall.solutions().for_each(|row| memory.push(row));
-        Knowledge { generation: self.improvements, population, linkage: self.linkage(), memory }
+        let mut knowledge = Knowledge { generation: self.improvements, population, linkage: self.linkage(), memory };
+        self.proposers.iter().for_each(|proposer| proposer.store(&mut knowledge));
+        knowledge
     }
 
     fn restore(&mut self, knowledge: Knowledge) {
         self.improvements = knowledge.generation;
         knowledge.linkage.iter().for_each(|group| self.shared.links.learn(group));
-        knowledge
-            .memory
-            .iter()
-            .for_each(|row| self.proposers.recall.remember(Solution::new(row, Outcome::FAILED), None));
+        self.proposers.each(|_, proposer| proposer.restore(&knowledge));
         if let Some(best) = knowledge.population.iter().next() {
             self.shared.best.row = Row::from_slice(best);
             (self.openings, self.unopened) = (VecDeque::from([Row::from_slice(best)]), 1);
@@ -314,7 +346,7 @@ impl Strategy for Tracker {
 
     fn hear(&mut self, finding: Finding) {
         match finding {
-            Finding::Steady => self.settled = Some(self.shared.best.clone()),
+            Finding::Steady => self.shared.settled = Some(self.shared.best.clone()),
             Finding::Evaluated(row, outcome) if !outcome.failed() => self.record(None, row, outcome),
             Finding::Evaluated(..) => {}
             Finding::Noise(noise) => {

@@ -1,154 +1,124 @@
-//! The sources of candidates, and what passes between them.
+//! What a proposer of candidates must do, and the list of them.
 
 use serde::{Deserialize, Serialize};
 
-use super::referee::Referee;
+use super::scheduler::Claim;
+use super::shared::Shared;
+use super::surrogate::exact::Snapshot;
+use super::{knapsack, linkage, local, memory, referee, surrogate};
+use crate::bits::Row;
+use crate::error::{Interrupt, Result};
 use crate::outcome::Outcome;
-use crate::strategy::Solution;
-use crate::tracker::knapsack::Frontier;
-use crate::tracker::linkage::detection::Prober;
-use crate::tracker::linkage::pyramid::Pyramid;
-use crate::tracker::local::hill_climbing::Climber;
-use crate::tracker::local::iterated::Kicker;
-use crate::tracker::local::plateau::Stroll;
-use crate::tracker::local::swaps::Trader;
-use crate::tracker::memory::environments::Recall;
-use crate::tracker::memory::peak_relocation::{LARGEST_TABLE, Shift};
-use crate::tracker::shared::{Proposer, Shared};
-use crate::tracker::surrogate::exact::Surrogate;
+use crate::strategy::Knowledge;
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Part {
-    Referee,
-    Recall,
-    Shift,
-    Stroll,
-    Frontier,
-    Surrogate,
-    Climber,
-    Kicker,
-    Trader,
-    Prober,
-    Pyramid,
-}
+/// A point to evaluate, and a ticket by which its proposer knows what it was for.
+pub type Request = (Row, u64);
 
-pub const PARTS: [Part; 11] = [
-    Part::Referee,
-    Part::Recall,
-    Part::Shift,
-    Part::Stroll,
-    Part::Frontier,
-    Part::Surrogate,
-    Part::Climber,
-    Part::Kicker,
-    Part::Trader,
-    Part::Prober,
-    Part::Pyramid,
-];
+/// A source of candidates. It reads [`Shared`], and never another proposer.
+pub trait Proposer {
+    /// How much it wants the next evaluation. Asked before each, so it must be cheap.
+    fn claim(&self, shared: &Shared) -> Claim;
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Proposers {
-    pub referee: Referee,
-    pub recall: Recall,
-    pub shift: Shift,
-    pub stroll: Stroll,
-    pub frontier: Frontier,
-    pub surrogate: Surrogate,
-    pub climber: Climber,
-    pub kicker: Kicker,
-    pub trader: Trader,
-    pub prober: Prober,
-    pub pyramid: Pyramid,
-    without: Vec<Part>,
-}
-
-impl Proposers {
-    pub fn new(bits: usize, without: Vec<Part>) -> Self {
-        Self {
-            referee: Referee::default(),
-            recall: Recall::default(),
-            shift: Shift::default(),
-            stroll: Stroll::default(),
-            frontier: Frontier::default(),
-            surrogate: Surrogate::new(bits),
-            climber: Climber::new(bits),
-            kicker: Kicker::default(),
-            trader: Trader::new(bits),
-            prober: Prober::new(bits),
-            pyramid: Pyramid::default(),
-            without,
-        }
+    /// Does any long computation that `next` needs. It is called before each `next`, and again if it was interrupted.
+    fn prepare(&mut self, _shared: &mut Shared, _interrupt: Interrupt) -> Result<()> {
+        Ok(())
     }
 
-    pub fn get(&mut self, part: Part) -> &mut dyn Proposer {
-        match part {
-            Part::Referee => &mut self.referee,
-            Part::Recall => &mut self.recall,
-            Part::Shift => &mut self.shift,
-            Part::Stroll => &mut self.stroll,
-            Part::Frontier => &mut self.frontier,
-            Part::Surrogate => &mut self.surrogate,
-            Part::Climber => &mut self.climber,
-            Part::Kicker => &mut self.kicker,
-            Part::Trader => &mut self.trader,
-            Part::Prober => &mut self.prober,
-            Part::Pyramid => &mut self.pyramid,
-        }
-    }
+    /// Nothing if it is idle or waiting.
+    fn next(&mut self, shared: &mut Shared) -> Option<Request>;
 
-    pub fn has(&self, part: Part) -> bool {
-        !self.without.contains(&part)
-    }
+    /// Each request is answered once, in any order, unless `changed` comes first. The cache may answer at once.
+    fn take(&mut self, ticket: u64, row: &[u64], outcome: Outcome, shared: &mut Shared);
+
+    /// Sees every new evaluation, its `own` too, before `shared.best` follows it and before `take`.
+    fn observe(&mut self, _row: &[u64], _outcome: Outcome, _own: bool, _shared: &mut Shared) {}
+
+    /// Writes what others may know into `shared.facts`, before each round of claims.
+    fn publish(&self, _shared: &mut Shared) {}
 
     /// The first outcome of an epoch is known.
-    pub fn begin(&mut self, shared: &mut Shared) {
-        self.recall.plan(shared);
-        if shared.noise.is_none() && self.surrogate.proven() && self.has(Part::Shift) {
-            self.shift.start(shared);
-        }
-        self.start_stroll(shared);
+    fn begin(&mut self, _shared: &mut Shared) {}
+
+    /// An earlier environment has come back, with its model if one was kept.
+    fn recognised(&mut self, _model: Option<&Snapshot>, _shared: &mut Shared) {}
+
+    /// The epoch has ended: the time to publish what the others need in `changed`.
+    fn end(&self, _shared: &mut Shared) {}
+
+    /// Values are void; structure may still hold. `shared.best` is still that of the epoch that ended.
+    fn changed(&mut self, shared: &mut Shared);
+
+    /// Sets of bits that it has found to interact.
+    fn links(&self) -> Vec<&[usize]> {
+        Vec::new()
     }
 
-    /// Under noise or on a plateau, but not where the model is so sparse that measuring it again is the quicker repair.
-    fn start_stroll(&mut self, shared: &mut Shared) {
-        let sparse = self.surrogate.proven() && !self.surrogate.dense();
-        let useful = if shared.noise.is_some() { self.climber.repaired() } else { shared.on_plateau() && !sparse };
-        if useful && !shared.scale.constrained() && self.has(Part::Stroll) {
-            self.stroll.start(self.surrogate.model(), shared);
-        }
-    }
+    /// Adds to what outlasts this version of the code.
+    fn store(&self, _knowledge: &mut Knowledge) {}
 
-    /// Shows a new evaluation to the sources that check predictions.
-    pub fn observe(&mut self, asker: Option<Part>, row: &[u64], outcome: Outcome, shared: &mut Shared) {
-        if asker != Some(Part::Surrogate) {
-            self.surrogate.observe(row, outcome, shared);
-        }
-        self.frontier.observe(row, outcome, shared);
-    }
+    fn restore(&mut self, _knowledge: &Knowledge) {}
+}
 
-    pub fn deliver(&mut self, part: Part, ticket: u64, row: &[u64], outcome: Outcome, shared: &mut Shared) {
-        if part == Part::Climber && self.climber.repaired() && !self.stroll.walking() {
-            self.start_stroll(shared);
+/// Each entry is a part, its name in earlier checkpoints if that differs, and the field that holds it.
+macro_rules! proposers {
+    ($($part:ident $(or $alias:literal)? => $field:ident: $kind:ty = $new:expr,)+) => {
+        #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+        #[serde(rename_all = "snake_case")]
+        pub enum Part {
+            $($(#[serde(alias = $alias)])? $part,)+
         }
-        let recognised = self.recall.recognised();
-        self.get(part).take(ticket, row, outcome, shared);
-        if self.recall.recognised() && !recognised {
-            self.shift.cancel();
-            self.stroll.cancel();
-            self.recall.model().into_iter().for_each(|model| self.surrogate.resume(model));
-        }
-    }
 
-    /// `settled` is the best solution that is certain to be of the epoch that has ended.
-    pub fn changed(&mut self, settled: Option<Solution>, shared: &mut Shared) {
-        let model = self.surrogate.snapshot();
-        if self.surrogate.proven() {
-            self.shift.learn(self.surrogate.tables(LARGEST_TABLE), shared.scale.tolerance(shared.bits));
+        pub const PARTS: &[Part] = &[$(Part::$part),+];
+
+        /// One that is left out is `None`.
+        #[derive(Debug, Clone, Serialize, Deserialize)]
+        pub struct Proposers {
+            $($field: Option<$kind>,)+
         }
-        let unsettled = settled.as_ref().is_none_or(|settled| settled.row != shared.best.row);
-        let bests = settled.into_iter().chain(unsettled.then(|| shared.best.clone()));
-        bests.filter(|best| !best.outcome.failed()).for_each(|best| self.recall.remember(best, model.clone()));
-        PARTS.into_iter().for_each(|part| self.get(part).changed(shared));
-    }
+
+        impl Proposers {
+            pub fn new(shared: &Shared, without: &[Part]) -> Self {
+                Self { $($field: (!without.contains(&Part::$part)).then(|| $new(shared)),)+ }
+            }
+
+            pub fn get(&mut self, part: Part) -> Option<&mut dyn Proposer> {
+                match part {
+                    $(Part::$part => self.$field.as_mut().map(|proposer| proposer as _),)+
+                }
+            }
+
+            /// In the order of [`PARTS`].
+            #[inline]
+            pub fn claims(&self, shared: &Shared) -> [Claim; PARTS.len()] {
+                [$(self.$field.as_ref().map_or(Claim::IDLE, |proposer| proposer.claim(shared))),+]
+            }
+
+            pub fn iter(&self) -> impl Iterator<Item = &dyn Proposer> {
+                [$(self.$field.as_ref().map(|proposer| proposer as &dyn Proposer)),+].into_iter().flatten()
+            }
+
+            /// Unrolled, so that a hook that a proposer does not use costs nothing.
+            #[inline(always)]
+            pub fn each(&mut self, mut visit: impl FnMut(Part, &mut dyn Proposer)) {
+                $(if let Some(proposer) = &mut self.$field {
+                    visit(Part::$part, proposer);
+                })+
+            }
+        }
+    };
+}
+
+// Of two that are owed as much, the earlier goes first.
+proposers! {
+    Racing or "referee" => racing: referee::Referee = |_| Default::default(),
+    Memory or "recall" => memory: memory::environments::Memory = |_| Default::default(),
+    PeakRelocation or "shift" => peak_relocation: memory::peak_relocation::PeakRelocation = |_| Default::default(),
+    PlateauWalk or "stroll" => plateau_walk: local::plateau::PlateauWalk = |_| Default::default(),
+    Knapsack or "frontier" => knapsack: knapsack::Knapsack = |_| Default::default(),
+    Surrogate => surrogate: surrogate::exact::Surrogate = |shared: &Shared| surrogate::exact::Surrogate::new(shared.bits),
+    HillClimbing or "climber" => hill_climbing: local::hill_climbing::HillClimbing = local::hill_climbing::HillClimbing::new,
+    IteratedSearch or "kicker" => iterated_search: local::iterated::IteratedSearch = |_| Default::default(),
+    Swaps or "trader" => swaps: local::swaps::Swaps = local::swaps::Swaps::new,
+    LinkageDetection or "prober" => linkage_detection: linkage::detection::LinkageDetection = linkage::detection::LinkageDetection::new,
+    Pyramid => pyramid: linkage::pyramid::Pyramid = |_| Default::default(),
 }

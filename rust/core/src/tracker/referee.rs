@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 use crate::estimate::Estimate;
 use crate::outcome::Outcome;
 use crate::tracker::linkage::groups::{Bits, difference, flipped};
-use crate::tracker::shared::{Proposer, Request, Shared};
+use crate::tracker::proposers::{Proposer, Request};
+use crate::tracker::scheduler::{Claim, URGENT};
+use crate::tracker::shared::Shared;
 
 const MEMORY: f64 = 32.0;
 const MOST_CHALLENGES: usize = 16;
@@ -40,7 +42,7 @@ pub struct Referee {
 }
 
 impl Referee {
-    pub fn busy(&self, shared: &Shared) -> bool {
+    fn busy(&self, shared: &Shared) -> bool {
         !self.challenges.is_empty() || self.favourite_due(shared)
     }
 
@@ -71,7 +73,7 @@ impl Referee {
     }
 
     /// Looks at every evaluation, whichever source asked for it.
-    pub fn observe(&mut self, row: &[u64], outcome: Outcome, noise: f64, shared: &mut Shared) {
+    fn judge(&mut self, row: &[u64], outcome: Outcome, noise: f64, shared: &mut Shared) {
         let favourite = shared.best.outcome;
         if outcome.failed() {
             return;
@@ -116,6 +118,17 @@ impl Referee {
 }
 
 impl Proposer for Referee {
+    fn claim(&self, shared: &Shared) -> Claim {
+        let urgency = if shared.facts.repaired() { URGENT / 5.0 } else { URGENT };
+        if shared.noise.is_some() && self.busy(shared) { Claim::urgent(urgency, f64::INFINITY) } else { Claim::IDLE }
+    }
+
+    fn observe(&mut self, row: &[u64], outcome: Outcome, _: bool, shared: &mut Shared) {
+        if let Some(noise) = shared.noise {
+            self.judge(row, outcome, noise, shared);
+        }
+    }
+
     fn next(&mut self, shared: &mut Shared) -> Option<Request> {
         if self.favourite_due(shared) {
             self.sampled_at = shared.clock;

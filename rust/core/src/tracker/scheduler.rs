@@ -1,120 +1,204 @@
-//! The share of the evaluations that each source gets: the tracker's whole policy.
+//! Shares the evaluations among the proposers, by what each promises and by what it has delivered.
+//!
+//! Urgency is granted on credit. A proposer that spends its patience without a result is left with a small share,
+//! and changes do not wipe that debt, so none can starve the others by being wrong again and again.
 
 use serde::{Deserialize, Serialize};
 
-use crate::tracker::memory::environments::Prospect;
-use crate::tracker::proposers::{PARTS, Part, Proposers};
-use crate::tracker::shared::Shared;
-use crate::tracker::surrogate::exact::PATIENCE;
-
-/// Claims on the next evaluation: a few that decide much, a repair, and the search that never ends.
-const DECISIVE: f64 = 1000.0;
+/// The urgency of a few evaluations that decide much, and of a repair. Routine search has a weight of about 1.
+pub const DECISIVE: f64 = 1000.0;
 pub const URGENT: f64 = 40.0;
-const ROUTINE: f64 = 1.0;
-/// Within so few evaluations no model can be relied on to pay.
-const INFANCY: u64 = 250;
+/// The weight left to a proposer that has lost all trust, with which it can earn it back.
+const PROBATION: f64 = 0.125;
+/// The debt forgiven for each evaluation of another's: about the long-run share of one that is always wrong.
+const FORGIVENESS: f64 = 1.0 / 16.0;
+/// The weight of the latest improvement in a proposer's share of them: about the last four count.
+const RECENCY: f64 = 0.25;
+/// What finding all the latest improvements adds to routine work: at most it triples.
+const BONUS: f64 = 2.0;
 
-pub type Claims = [f64; PARTS.len()];
+/// What a proposer says of its next evaluation.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Claim {
+    routine: f64,
+    urgency: f64,
+    patience: f64,
+}
 
-fn only(condition: bool, claim: f64) -> f64 {
-    if condition { claim } else { 0.0 }
+impl Claim {
+    pub const IDLE: Self = Self { routine: 0.0, urgency: 0.0, patience: 0.0 };
+
+    /// Search that promises nothing in particular.
+    pub fn routine(weight: f64) -> Self {
+        Self { routine: weight, ..Self::IDLE }
+    }
+
+    /// Work that promises a result within about `patience` evaluations.
+    pub fn urgent(urgency: f64, patience: f64) -> Self {
+        Self { routine: 0.0, urgency, patience }
+    }
+
+    pub fn plus_routine(self, weight: f64) -> Self {
+        Self { routine: self.routine + weight, ..self }
+    }
 }
 
 /// From 1, through a half where `effort` is 1, to nothing.
-fn fading(effort: f64) -> f64 {
+pub fn fading(effort: f64) -> f64 {
     1.0 / (1.0 + effort.powi(3))
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
+struct Account {
+    /// Its latest claim, as the scheduler weighs it, and whether that was urgent.
+    weight: f64,
+    urgent: bool,
+    /// Evaluations that it is owed.
+    credit: f64,
+    /// Urgent evaluations that no result has justified.
+    debt: f64,
+    /// Its share of the latest improvements.
+    reward: f64,
+}
+
+impl Account {
+    fn weigh(&self, Claim { routine, urgency, patience }: Claim) -> f64 {
+        let routine = routine * (1.0 + BONUS * self.reward);
+        if urgency == 0.0 {
+            return routine;
+        }
+        let overdue = self.debt / patience;
+        let trust = if overdue > 1.0 { fading(4.0 * (overdue - 1.0)) } else { 1.0 };
+        routine + (urgency * trust).max(urgency.min(PROBATION))
+    }
+}
+
+/// Proposers are known by their indices.
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Scheduler {
-    /// What each source is owed, in evaluations.
-    credits: Claims,
-    /// Each source's share of the latest improvements.
-    rewards: Claims,
+    accounts: Vec<Account>,
 }
 
 impl Scheduler {
-    pub fn reward(&mut self, part: Part) {
-        self.rewards.iter_mut().for_each(|reward| *reward *= 0.75);
-        self.rewards[part as usize] += 0.25;
+    pub fn new(proposers: usize) -> Self {
+        Self { accounts: vec![Account::default(); proposers] }
+    }
+
+    pub fn hear(&mut self, claims: impl IntoIterator<Item = Claim>) {
+        for (account, claim) in self.accounts.iter_mut().zip(claims) {
+            (account.weight, account.urgent) = (account.weigh(claim), claim.urgency > 0.0);
+        }
+    }
+
+    /// Whether none of these claims is in a hurry.
+    pub fn at_leisure(&self, claims: impl IntoIterator<Item = Claim>) -> bool {
+        self.accounts.iter().zip(claims).all(|(account, claim)| account.weigh(claim) < URGENT / 2.0)
+    }
+
+    /// Shares out one evaluation by the claims last heard, and returns the proposer that is owed most.
+    pub fn choose(&mut self) -> Option<usize> {
+        let share = 1.0 / self.accounts.iter().map(|account| account.weight).sum::<f64>();
+        let (mut chosen, mut most) = (None, f64::NEG_INFINITY);
+        for (index, account) in self.accounts.iter_mut().enumerate().filter(|(_, account)| account.weight > 0.0) {
+            account.credit = (account.credit + account.weight * share).clamp(-1.0, 2.0);
+            if account.credit > most {
+                (chosen, most) = (Some(index), account.credit);
+            }
+        }
+        self.accounts[chosen?].credit -= 1.0;
+        chosen
+    }
+
+    /// The proposer had nothing to ask after all.
+    pub fn pass(&mut self, proposer: usize) {
+        self.accounts[proposer].weight = 0.0;
+    }
+
+    /// The proposer has been given an evaluation.
+    pub fn charge(&mut self, proposer: usize) {
+        for (index, account) in self.accounts.iter_mut().enumerate() {
+            let spent = if index == proposer && account.urgent { 1.0 } else { -FORGIVENESS };
+            account.debt = (account.debt + spent).max(0.0);
+        }
+    }
+
+    /// The proposer has had a result: an improvement, or a prediction that held.
+    pub fn trust(&mut self, proposer: usize) {
+        self.accounts[proposer].debt /= 2.0;
+    }
+
+    /// The proposer has found an improvement that was hard to find.
+    pub fn reward(&mut self, proposer: usize) {
+        self.accounts.iter_mut().for_each(|account| account.reward *= 1.0 - RECENCY);
+        self.accounts[proposer].reward += RECENCY;
     }
 
     pub fn changed(&mut self) {
-        self.credits.fill(0.0);
+        self.accounts.iter_mut().for_each(|account| account.credit = 0.0);
     }
+}
 
-    /// Shares out one evaluation by the claims, and returns the source that is owed most.
-    pub fn choose(&mut self, claims: &Claims) -> Option<Part> {
-        let share = 1.0 / claims.iter().sum::<f64>();
-        let mut chosen: Option<usize> = None;
-        for index in (0..PARTS.len()).filter(|&index| claims[index] > 0.0) {
-            self.credits[index] = (self.credits[index] + claims[index] * share).clamp(-1.0, 2.0);
-            chosen = chosen.filter(|&other| self.credits[other] >= self.credits[index]).or(Some(index));
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// How many of so many evaluations each proposer gets.
+    fn serve<const N: usize>(scheduler: &mut Scheduler, claims: [Claim; N], evaluations: usize) -> [usize; N] {
+        let mut served = [0; N];
+        for _ in 0..evaluations {
+            scheduler.hear(claims);
+            let chosen = scheduler.choose().unwrap();
+            scheduler.charge(chosen);
+            served[chosen] += 1;
         }
-        self.credits[chosen?] -= 1.0;
-        chosen.map(|index| PARTS[index])
+        served
     }
 
-    pub fn claims(&self, proposers: &Proposers, shared: &Shared) -> Claims {
-        let Proposers { referee, recall, shift, stroll, frontier, surrogate, climber, prober, .. } = proposers;
-        let (exact, constrained) = (shared.noise.is_none(), shared.scale.constrained());
-        let awake = surrogate.awake(shared) && proposers.has(Part::Surrogate);
-        let modelled = awake && surrogate.proven();
-        let budgeted = constrained || frontier.found();
-        let (strolling, fatigue) = (stroll.walking(), stroll.fatigue());
-        let repaired = climber.repaired() || !proposers.has(Part::Climber) || strolling;
-        let age = (shared.clock - shared.epoch_start) as f64 / shared.bits as f64;
-        // The model is backed while it learns, and less the longer that takes. It gives way where a limit may rule it
-        // out and, if it is slow in coming, to the repair of a change.
-        let deferred = budgeted || age < 6.0 && surrogate.debt() > PATIENCE / 4.0;
-        let keenness = if deferred && !modelled { ROUTINE } else { URGENT };
-        let backing = only(awake && !surrogate.trusted(), keenness * fading(surrogate.debt() / PATIENCE));
-        let fallback = only(repaired && !modelled, ROUTINE);
-        // Unless a model can soon take over, the walk on a plateau is the best hope, so it tires slowly.
-        let persistence = only(!surrogate.trusted() && (!awake || surrogate.dense()), 20.0 / (2.0 + fatigue));
-        let explained = modelled || frontier.found();
-        // A population needs a long epoch to pay.
-        let maturity = (age / 100.0).clamp(0.1, 2.0);
+    #[test]
+    fn shares_follow_the_weights_and_the_latest_improvements() {
+        let (mut scheduler, claims) = (Scheduler::new(3), [Claim::routine(1.0), Claim::IDLE, Claim::routine(3.0)]);
+        assert_eq!(serve(&mut scheduler, claims, 100), [25, 0, 75]);
+        (0..50).for_each(|_| scheduler.reward(0));
+        assert_eq!(serve(&mut scheduler, claims, 100), [50, 0, 50]);
+    }
 
-        PARTS.map(|part| {
-            let routine = ROUTINE * (1.0 + 2.0 * self.rewards[part as usize]);
-            match part {
-                _ if !proposers.has(part) => 0.0,
-                Part::Referee => only(!exact && referee.busy(shared), if repaired { URGENT / 5.0 } else { URGENT }),
-                Part::Recall => recall.prospect().map_or(0.0, |prospect| match prospect {
-                    Prospect::Alike => DECISIVE,
-                    Prospect::Unknown => URGENT * (0.2 + 8.0 * recall.recurrence()),
-                    Prospect::Unlike => ROUTINE,
-                }),
-                Part::Shift => only(shift.busy(), URGENT),
-                _ if shift.busy() => 0.0,
-                Part::Stroll if !strolling => 0.0,
-                // Under noise it takes over as the prober runs out of separate groups.
-                Part::Stroll if !exact => 30.0 * routine * (1.0 - prober.yield_rate()).powi(2),
-                Part::Stroll => URGENT * fading(fatigue).max(persistence),
-                Part::Frontier if frontier.bisecting() => DECISIVE,
-                Part::Frontier if !exact || !frontier.searching(shared) => 0.0,
-                Part::Frontier if frontier.found() => URGENT,
-                Part::Frontier => fallback * if constrained { 2.0 * URGENT } else { URGENT / 4.0 },
-                Part::Surrogate if !awake || !(modelled || repaired) => 0.0,
-                Part::Surrogate if fatigue < 1.0 => 0.0,
-                Part::Surrogate if surrogate.has_moves() => URGENT,
-                Part::Surrogate => backing.max(ROUTINE / 8.0),
-                // A model of large groups is slow to measure again, so the climber competes for as long as it gains.
-                Part::Climber if modelled && !repaired => routine + 10.0 * URGENT * climber.luck().powi(2),
-                Part::Climber if modelled || strolling => routine,
-                Part::Climber if !repaired => URGENT,
-                Part::Climber if budgeted => routine,
-                Part::Climber => 0.3 * routine,
-                _ if !repaired => 0.0,
-                Part::Kicker if shared.clock < INFANCY && !constrained => 4.0 * URGENT,
-                Part::Kicker if !exact => 3.0 * routine,
-                Part::Kicker => routine * if explained { 0.2 } else { 1.0 },
-                Part::Trader => fallback * routine * if constrained || frontier.limited() { 4.0 } else { 0.2 },
-                Part::Prober if awake && !budgeted && surrogate.debt() < PATIENCE => 0.0,
-                Part::Prober => fallback * (0.1 + 4.0 * prober.yield_rate().powi(2)),
-                Part::Pyramid => routine * if explained { 0.1 } else { maturity },
-            }
-        })
+    #[test]
+    fn an_urgent_repair_goes_first() {
+        let claims = [Claim::routine(1.0), Claim::urgent(DECISIVE, 400.0)];
+        assert_eq!(serve(&mut Scheduler::new(2), claims, 400), [0, 400]);
+    }
+
+    #[test]
+    fn one_that_is_wrong_in_every_short_epoch_does_not_starve_the_others() {
+        let (mut scheduler, claims) = (Scheduler::new(2), [Claim::routine(1.0), Claim::urgent(DECISIVE, 100.0)]);
+        let epochs = (0..200).map(|_| {
+            scheduler.changed();
+            serve(&mut scheduler, claims, 50)[1]
+        });
+        let late: usize = epochs.collect::<Vec<_>>()[100..].iter().sum();
+        assert!((400..=650).contains(&late), "{late} of 5000");
+    }
+
+    #[test]
+    fn results_keep_trust_and_win_it_back() {
+        let (mut scheduler, claims) = (Scheduler::new(2), [Claim::routine(1.0), Claim::urgent(URGENT, 100.0)]);
+        serve(&mut scheduler, claims, 2000);
+        assert!(scheduler.at_leisure(claims));
+        (0..3).for_each(|_| scheduler.trust(1));
+        for _ in 0..100 {
+            assert!(serve(&mut scheduler, claims, 41)[1] >= 39);
+            scheduler.trust(1);
+        }
+    }
+
+    #[test]
+    fn one_that_passes_leaves_its_turn_to_the_next() {
+        let mut scheduler = Scheduler::new(2);
+        scheduler.hear([Claim::routine(1.0), Claim::urgent(URGENT, 1.0)]);
+        for expected in [1, 0] {
+            assert_eq!(scheduler.choose(), Some(expected));
+            scheduler.pass(expected);
+        }
+        assert_eq!(scheduler.choose(), None);
     }
 }

@@ -1,9 +1,11 @@
-//! What the sources of candidates share, and what each of them must do.
+//! What the proposers share.
 
 use serde::{Deserialize, Serialize};
 
 use super::cache::Cache;
-use crate::bits::{self, Row};
+use super::facts::{Facts, Limit};
+use super::surrogate::exact::Snapshot;
+use crate::bits::Row;
 use crate::estimate::update_rate;
 use crate::outcome::Outcome;
 use crate::random::Random;
@@ -17,20 +19,8 @@ use crate::tracker::scale::Scale;
 /// The share of flips that change nothing, above which the search is on a plateau.
 const PLATEAU: f64 = 0.02;
 
-/// A point to evaluate, and a ticket by which its source knows what it was for.
-pub type Request = (Row, u64);
-
-/// A source of candidates: a set of small jobs, each of which proposes a point and takes its outcome.
-pub trait Proposer {
-    /// Nothing if it is idle or waiting.
-    fn next(&mut self, shared: &mut Shared) -> Option<Request>;
-
-    /// Each request is answered once, in any order, unless `changed` comes first.
-    fn take(&mut self, ticket: u64, row: &[u64], outcome: Outcome, shared: &mut Shared);
-
-    /// Values are void; structure may still hold. `shared.best` is still that of the epoch that ended.
-    fn changed(&mut self, shared: &mut Shared);
-}
+/// Evaluations per variable, and besides, in which a repair must gain: a few rounds of single moves.
+const PATIENCE: (f64, f64) = (4.0, 64.0);
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Shared {
@@ -57,6 +47,13 @@ pub struct Shared {
     pub doubts: Vec<Solution>,
     /// Moves to try on the best solution at once.
     pub suggestions: Vec<Bits>,
+    pub facts: Facts,
+    /// The best solution when a probe last found no change.
+    pub settled: Option<Solution>,
+    /// Set in `take` by a proposer whose prediction has held, which earns trust as an improvement does.
+    pub confirmed: bool,
+    /// Set in `take` by a proposer that has recognised an earlier environment, with its model if one was kept.
+    pub recognised: Option<Option<Snapshot>>,
 }
 
 impl Shared {
@@ -78,6 +75,10 @@ impl Shared {
             links: Links::new(start.bits, &start.groups),
             doubts: Vec::new(),
             suggestions: Vec::new(),
+            facts: Facts::default(),
+            settled: None,
+            confirmed: false,
+            recognised: None,
         };
         shared.best.row = start.points.iter().next().map_or_else(|| shared.random_row(), Row::from_slice);
         shared
@@ -109,10 +110,28 @@ impl Shared {
         (self.clock - self.promoted_at.max(self.epoch_start)) as usize
     }
 
+    /// Evaluations per variable since the last change.
+    pub fn age(&self) -> f64 {
+        (self.clock - self.epoch_start) as f64 / self.space.len() as f64
+    }
+
+    /// The evaluations within which a repair should show a gain.
+    pub fn patience(&self) -> f64 {
+        PATIENCE.0 * self.space.len() as f64 + PATIENCE.1
+    }
+
+    /// Whether a constraint or a capacity is in the way of the search.
+    pub fn limited(&self) -> bool {
+        self.scale.constrained() || self.facts.limit == Limit::Knapsack
+    }
+
+    /// Whether a model accounts for the objective, which leaves little to blind search.
+    pub fn explained(&self) -> bool {
+        self.facts.model.proven || self.facts.limit == Limit::Knapsack
+    }
+
     pub fn random_row(&mut self) -> Row {
-        let mut row = bits::zeros(self.bits);
-        bits::randomize(&mut row, self.bits, &mut self.random);
-        row
+        self.space.random(&mut self.random)
     }
 
     pub fn random_bit(&mut self) -> usize {

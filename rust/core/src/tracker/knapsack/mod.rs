@@ -13,8 +13,11 @@ use self::budget::Budget;
 use self::scan::Scan;
 use crate::bits;
 use crate::outcome::Outcome;
+use crate::tracker::facts::Limit;
 use crate::tracker::linkage::groups::flipped;
-use crate::tracker::shared::{Proposer, Request, Shared};
+use crate::tracker::proposers::{Proposer, Request};
+use crate::tracker::scheduler::{Claim, DECISIVE, URGENT};
+use crate::tracker::shared::Shared;
 
 /// Scans to make before concluding that there are no such ends.
 const MOST_SCANS: usize = 4;
@@ -22,7 +25,7 @@ const MOST_SCANS: usize = 4;
 const SAMPLE: usize = 12;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Frontier {
+pub struct Knapsack {
     budget: Option<Budget>,
     scan: Option<Scan>,
     previous: Option<Scan>,
@@ -38,27 +41,9 @@ pub struct Frontier {
 
 const BISECTION: u64 = u64::MAX;
 
-impl Frontier {
-    pub fn bisecting(&self) -> bool {
+impl Knapsack {
+    fn bisecting(&self) -> bool {
         self.budget.as_ref().is_some_and(Budget::bisecting)
-    }
-
-    pub fn found(&self) -> bool {
-        self.budget.is_some()
-    }
-
-    pub fn limited(&self) -> bool {
-        self.limited
-    }
-
-    pub fn searching(&self, shared: &Shared) -> bool {
-        shared.clock >= self.search_at
-    }
-
-    /// Looks at any evaluation: one on the wrong side of the capacity suggests that the capacity has moved.
-    pub fn observe(&mut self, row: &[u64], outcome: Outcome, shared: &mut Shared) {
-        let witness = self.budget.as_ref().and_then(|budget| budget.contradicted(row, outcome, shared));
-        shared.doubts.extend(witness.cloned());
     }
 
     fn conclude(&mut self, budget: Option<Budget>, shared: &Shared) {
@@ -91,7 +76,36 @@ impl Frontier {
     }
 }
 
-impl Proposer for Frontier {
+impl Proposer for Knapsack {
+    fn claim(&self, shared: &Shared) -> Claim {
+        let facts = &shared.facts;
+        let urgency = match &self.budget {
+            _ if facts.relocating => 0.0,
+            Some(budget) if budget.bisecting() => DECISIVE,
+            _ if shared.noise.is_some() || shared.clock < self.search_at => 0.0,
+            Some(_) => URGENT,
+            None if !facts.repaired() || facts.model.proven => 0.0,
+            None if shared.scale.constrained() => 2.0 * URGENT,
+            None => URGENT / 4.0,
+        };
+        Claim::urgent(urgency, 2.0 * shared.patience())
+    }
+
+    fn publish(&self, shared: &mut Shared) {
+        shared.facts.limit = match self.budget {
+            Some(_) => Limit::Knapsack,
+            None if self.limited => Limit::Binding,
+            None => Limit::Unknown,
+        };
+    }
+
+    /// An evaluation on the wrong side of the capacity suggests that the capacity has moved.
+    fn observe(&mut self, row: &[u64], outcome: Outcome, _: bool, shared: &mut Shared) {
+        let budget = self.budget.as_ref().filter(|_| shared.noise.is_none());
+        let witness = budget.and_then(|budget| budget.contradicted(row, outcome, shared));
+        shared.doubts.extend(witness.cloned());
+    }
+
     fn next(&mut self, shared: &mut Shared) -> Option<Request> {
         if self.bisecting() {
             return self.budget.as_mut()?.next().map(|row| (row, BISECTION));

@@ -11,7 +11,9 @@ use crate::estimate::{Estimate, update_rate};
 use crate::outcome::Outcome;
 use crate::tracker::linkage::bisection::{Bisection, Progress};
 use crate::tracker::linkage::groups::{Bits, LARGEST_GROUP, flipped};
-use crate::tracker::shared::{Proposer, Request, Shared};
+use crate::tracker::proposers::{Proposer, Request};
+use crate::tracker::scheduler::Claim;
+use crate::tracker::shared::Shared;
 
 const MOST_JOBS: usize = 8;
 /// Contexts without a reversal after which a group is taken as complete.
@@ -105,7 +107,7 @@ impl Job {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Prober {
+pub struct LinkageDetection {
     jobs: Vec<Option<Job>>,
     /// Bits still to probe in this round.
     agenda: Bits,
@@ -115,13 +117,9 @@ pub struct Prober {
     yield_rate: f64,
 }
 
-impl Prober {
-    pub fn new(bits: usize) -> Self {
-        Self { jobs: vec![None; MOST_JOBS], agenda: Bits::new(), covered: vec![false; bits], yield_rate: 1.0 }
-    }
-
-    pub fn yield_rate(&self) -> f64 {
-        self.yield_rate
+impl LinkageDetection {
+    pub fn new(shared: &Shared) -> Self {
+        Self { jobs: vec![None; MOST_JOBS], agenda: Bits::new(), covered: vec![false; shared.bits], yield_rate: 1.0 }
     }
 
     fn next_bit(&mut self, shared: &mut Shared) -> usize {
@@ -158,7 +156,19 @@ impl Prober {
     }
 }
 
-impl Proposer for Prober {
+impl Proposer for LinkageDetection {
+    fn claim(&self, shared: &Shared) -> Claim {
+        let model = shared.facts.model;
+        if !shared.facts.repaired() || model.proven || model.promising && !shared.limited() {
+            return Claim::IDLE;
+        }
+        Claim::routine(0.1 + 4.0 * self.yield_rate.powi(2))
+    }
+
+    fn publish(&self, shared: &mut Shared) {
+        shared.facts.linkage_yield = self.yield_rate;
+    }
+
     fn next(&mut self, shared: &mut Shared) -> Option<Request> {
         let ready = self.jobs.iter().position(|job| job.as_ref().is_some_and(|job| job.asked < 2));
         let slot = ready.or_else(|| self.jobs.iter().position(Option::is_none))?;

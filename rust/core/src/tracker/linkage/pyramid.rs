@@ -12,7 +12,9 @@ use crate::strategy::Solution;
 use crate::tracker::linkage::groups::Bits;
 use crate::tracker::linkage::tree::{LinkageTree, MOST_LEAVES};
 use crate::tracker::local::descent::Descent;
-use crate::tracker::shared::{Proposer, Request, Shared};
+use crate::tracker::proposers::{Proposer, Request};
+use crate::tracker::scheduler::Claim;
+use crate::tracker::shared::Shared;
 
 const MOST_LANES: usize = 16;
 const MOST_LEVELS: usize = 24;
@@ -123,6 +125,14 @@ impl Pyramid {
 }
 
 impl Proposer for Pyramid {
+    fn claim(&self, shared: &Shared) -> Claim {
+        if !shared.facts.repaired() {
+            return Claim::IDLE;
+        }
+        // A population needs a long epoch to pay.
+        Claim::routine(if shared.explained() { 0.1 } else { (shared.age() / 100.0).clamp(0.1, 2.0) })
+    }
+
     fn next(&mut self, shared: &mut Shared) -> Option<Request> {
         let slot = self.lanes.iter().position(|lane| !lane.waiting).unwrap_or(self.lanes.len());
         if slot == MOST_LANES {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::outcome::Outcome;
 use crate::strategy::Solution;
 use crate::tracker::linkage::groups::{Bits, flipped};
-use crate::tracker::shared::Request;
+use crate::tracker::proposers::Request;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Descent {

@@ -9,7 +9,9 @@ use crate::outcome::Outcome;
 use crate::tracker::linkage::groups::{self, Bits};
 use crate::tracker::local::descent::Descent;
 use crate::tracker::local::effects::Effects;
-use crate::tracker::shared::{Proposer, Request, Shared};
+use crate::tracker::proposers::{Proposer, Request};
+use crate::tracker::scheduler::{Claim, URGENT};
+use crate::tracker::shared::Shared;
 
 /// The largest group whose every pattern is tried after a change.
 const LARGEST_ENUMERATED: usize = 6;
@@ -17,7 +19,7 @@ const LARGEST_ENUMERATED: usize = 6;
 const MUTATING: usize = 2;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Climber {
+pub struct HillClimbing {
     descent: Option<Descent>,
     /// Random moves to make before the next round.
     mutations_left: usize,
@@ -33,9 +35,9 @@ pub struct Climber {
     repeating: bool,
 }
 
-impl Climber {
-    pub fn new(bits: usize) -> Self {
-        let (effects, touched) = (Effects::new(bits), Vec::new());
+impl HillClimbing {
+    pub fn new(shared: &Shared) -> Self {
+        let (effects, touched) = (Effects::new(shared.bits), Vec::new());
         Self {
             descent: None,
             mutations_left: 0,
@@ -46,14 +48,6 @@ impl Climber {
             asked_at: 0,
             repeating: false,
         }
-    }
-
-    pub fn repaired(&self) -> bool {
-        self.repaired
-    }
-
-    pub fn luck(&self) -> f64 {
-        self.luck
     }
 
     /// Single bits, then shortcuts.
@@ -117,7 +111,24 @@ fn follow_up(descent: &mut Descent, flips: &[usize], shared: &Shared) {
     }
 }
 
-impl Proposer for Climber {
+impl Proposer for HillClimbing {
+    fn claim(&self, shared: &Shared) -> Claim {
+        let facts = &shared.facts;
+        match () {
+            _ if facts.relocating => Claim::IDLE,
+            // A model of large groups is slow to measure again, so climbing competes for as long as it gains.
+            _ if facts.model.proven && !facts.repaired() => {
+                Claim::urgent(10.0 * URGENT * self.luck.powi(2), shared.patience()).plus_routine(1.0)
+            }
+            _ if !facts.repaired() => Claim::urgent(URGENT, shared.patience()),
+            _ => Claim::routine(if facts.model.proven || facts.walking || shared.limited() { 1.0 } else { 0.3 }),
+        }
+    }
+
+    fn publish(&self, shared: &mut Shared) {
+        shared.facts.descending = !self.repaired;
+    }
+
     fn next(&mut self, shared: &mut Shared) -> Option<Request> {
         self.catch_up(shared);
         self.asked_at = shared.clock;

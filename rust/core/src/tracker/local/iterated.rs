@@ -9,8 +9,12 @@ use crate::outcome::Outcome;
 use crate::strategy::Solution;
 use crate::tracker::linkage::groups::{Bits, difference, flipped};
 use crate::tracker::local::descent::Descent;
-use crate::tracker::shared::{Proposer, Request, Shared};
+use crate::tracker::proposers::{Proposer, Request};
+use crate::tracker::scheduler::{Claim, URGENT};
+use crate::tracker::shared::Shared;
 
+/// Within so few evaluations no model can be relied on to pay.
+const INFANCY: u64 = 250;
 const MOST_TRIPS: usize = 8;
 /// One jump in this many is made without regard to linkage.
 const BLIND: usize = 8;
@@ -23,13 +27,13 @@ struct Trip {
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Kicker {
+pub struct IteratedSearch {
     /// As good as the best solution, and free to drift away from it.
     home: Option<Solution>,
     trips: Vec<Trip>,
 }
 
-impl Kicker {
+impl IteratedSearch {
     fn set_out(&mut self, shared: &mut Shared) -> Trip {
         let home = self.home.take().filter(|home| shared.noise.is_none() && home.outcome >= shared.best.outcome);
         let from = self.home.insert(home.unwrap_or_else(|| shared.best.clone())).clone();
@@ -64,7 +68,16 @@ impl Kicker {
     }
 }
 
-impl Proposer for Kicker {
+impl Proposer for IteratedSearch {
+    fn claim(&self, shared: &Shared) -> Claim {
+        match () {
+            _ if !shared.facts.repaired() => Claim::IDLE,
+            _ if shared.clock < INFANCY && !shared.scale.constrained() => Claim::urgent(4.0 * URGENT, INFANCY as f64),
+            _ if shared.noise.is_some() => Claim::routine(3.0),
+            _ => Claim::routine(if shared.explained() { 0.2 } else { 1.0 }),
+        }
+    }
+
     fn next(&mut self, shared: &mut Shared) -> Option<Request> {
         let slot = self.trips.iter().position(|trip| !trip.waiting).unwrap_or(self.trips.len());
         if slot == MOST_TRIPS {

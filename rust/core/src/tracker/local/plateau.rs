@@ -11,8 +11,10 @@ use crate::outcome::Outcome;
 use crate::strategy::Solution;
 use crate::tracker::linkage::groups::difference;
 use crate::tracker::local::descent::Descent;
-use crate::tracker::shared::{Proposer, Request, Shared};
-use crate::tracker::surrogate::exact::Polynomial;
+use crate::tracker::proposers::{Proposer, Request};
+use crate::tracker::scheduler::{Claim, URGENT, fading};
+use crate::tracker::shared::Shared;
+use crate::tracker::surrogate::exact::{Polynomial, Snapshot};
 
 /// Rounds without gain that make a fatigue of 1.
 const STAMINA: usize = 4;
@@ -61,19 +63,28 @@ impl Walk {
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Stroll {
+pub struct PlateauWalk {
     walk: Option<Walk>,
     /// The mean size of a loss.
     loss: Estimate,
 }
 
-impl Stroll {
-    pub fn start(&mut self, model: &Polynomial, shared: &mut Shared) {
+impl PlateauWalk {
+    /// Under noise or on a plateau, but not where the model is so sparse that measuring it again is the quicker repair.
+    fn start(&mut self, shared: &mut Shared) {
+        let facts = &shared.facts;
+        let sparse = facts.model.proven && !facts.model.dense;
+        let useful = if shared.noise.is_some() { !facts.descending } else { shared.on_plateau() && !sparse };
+        if !useful || shared.scale.constrained() {
+            return;
+        }
+        let past = facts.past_model.as_ref().map(|past| Polynomial::restore(shared.bits, &past.polynomial));
+        let model = past.unwrap_or_else(|| Polynomial::new(shared.bits));
         let long_ago = |shared: &mut Shared| -(10.0 + shared.random.unit()) * shared.bits as f64;
         let flip = |_| Flip { predicted: 0.0, surprise: 0.0, frequency: 0.0, tried_at: long_ago(shared) };
         let mut walk = Walk {
             flips: (0..model.bits()).map(flip).collect(),
-            model: model.clone(),
+            model,
             descent: Descent::new(shared.best.clone(), Vec::new()),
             moves: 0,
             promoted_at: shared.promoted_at,
@@ -87,10 +98,6 @@ impl Stroll {
         self.walk = None;
     }
 
-    pub fn walking(&self) -> bool {
-        self.walk.is_some()
-    }
-
     /// How long it has gone without a gain; infinite if it is not walking.
     pub fn fatigue(&self) -> f64 {
         let Some(walk) = &self.walk else { return f64::INFINITY };
@@ -98,7 +105,40 @@ impl Stroll {
     }
 }
 
-impl Proposer for Stroll {
+impl Proposer for PlateauWalk {
+    fn claim(&self, shared: &Shared) -> Claim {
+        let (facts, fatigue) = (&shared.facts, self.fatigue());
+        if self.walk.is_none() || facts.relocating {
+            return Claim::IDLE;
+        }
+        if shared.noise.is_some() {
+            // It takes over as linkage detection runs out of separate groups.
+            return Claim::routine(30.0 * (1.0 - facts.linkage_yield).powi(2));
+        }
+        // Unless a model can soon take over, the walk is the best hope, so it tires slowly.
+        let alone = !facts.model.trusted && (!facts.model.awake || facts.model.dense);
+        let persistence = if alone { 20.0 / (2.0 + fatigue) } else { 0.0 };
+        Claim::urgent(URGENT * fading(fatigue).max(persistence), 64.0 * shared.patience())
+    }
+
+    fn publish(&self, shared: &mut Shared) {
+        (shared.facts.walking, shared.facts.walk_gaining) = (self.walk.is_some(), self.fatigue() < 1.0);
+    }
+
+    fn begin(&mut self, shared: &mut Shared) {
+        self.start(shared);
+    }
+
+    fn observe(&mut self, _: &[u64], _: Outcome, _: bool, shared: &mut Shared) {
+        if self.walk.is_none() && !shared.facts.descending && !shared.best.outcome.failed() {
+            self.start(shared);
+        }
+    }
+
+    fn recognised(&mut self, _: Option<&Snapshot>, _: &mut Shared) {
+        self.cancel();
+    }
+
     fn next(&mut self, shared: &mut Shared) -> Option<Request> {
         let walk = self.walk.as_mut()?;
         if walk.promoted_at < shared.promoted_at {

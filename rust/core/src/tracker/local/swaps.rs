@@ -7,10 +7,13 @@ use smallvec::smallvec;
 
 use crate::estimate::Estimate;
 use crate::outcome::Outcome;
+use crate::tracker::facts::Limit;
 use crate::tracker::linkage::groups::Bits;
 use crate::tracker::local::descent::Descent;
 use crate::tracker::local::effects::Effects;
-use crate::tracker::shared::{Proposer, Request, Shared};
+use crate::tracker::proposers::{Proposer, Request};
+use crate::tracker::scheduler::Claim;
+use crate::tracker::shared::Shared;
 
 /// Moves per bit in the shortest cooling.
 const COOLING: usize = 6;
@@ -18,7 +21,7 @@ const COOLING: usize = 6;
 const HEAT: f64 = 0.4;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Trader {
+pub struct Swaps {
     descent: Option<Descent>,
     effects: Effects,
     /// Of the exchanges that lose.
@@ -29,9 +32,16 @@ pub struct Trader {
     left: usize,
 }
 
-impl Trader {
-    pub fn new(bits: usize) -> Self {
-        Self { descent: None, effects: Effects::new(bits), loss: Estimate::default(), coolings: 0, length: 0, left: 0 }
+impl Swaps {
+    pub fn new(shared: &Shared) -> Self {
+        Self {
+            descent: None,
+            effects: Effects::new(shared.bits),
+            loss: Estimate::default(),
+            coolings: 0,
+            length: 0,
+            left: 0,
+        }
     }
 
     /// The first cooling of an epoch is a repair, and stays cold.
@@ -52,7 +62,14 @@ impl Trader {
     }
 }
 
-impl Proposer for Trader {
+impl Proposer for Swaps {
+    fn claim(&self, shared: &Shared) -> Claim {
+        if !shared.facts.repaired() || shared.facts.model.proven {
+            return Claim::IDLE;
+        }
+        Claim::routine(if shared.scale.constrained() || shared.facts.limit != Limit::Unknown { 4.0 } else { 0.2 })
+    }
+
     fn next(&mut self, shared: &mut Shared) -> Option<Request> {
         let ticket = shared.ticket();
         if self.left == 0 {

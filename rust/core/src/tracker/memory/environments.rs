@@ -4,10 +4,11 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
-use crate::bits::Row;
 use crate::outcome::Outcome;
-use crate::strategy::Solution;
-use crate::tracker::shared::{Proposer, Request, Shared};
+use crate::strategy::{Knowledge, Solution};
+use crate::tracker::proposers::{Proposer, Request};
+use crate::tracker::scheduler::{Claim, DECISIVE, URGENT};
+use crate::tracker::shared::Shared;
 use crate::tracker::surrogate::exact::Snapshot;
 
 const MOST_ENVIRONMENTS: usize = 64;
@@ -22,7 +23,7 @@ struct Environment {
 
 /// How likely an environment is to be the present one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Prospect {
+enum Prospect {
     /// Its model mispredicts the present.
     Unlike,
     Unknown,
@@ -31,7 +32,7 @@ pub enum Prospect {
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Recall {
+pub struct Memory {
     /// Oldest first.
     environments: VecDeque<Environment>,
     /// Indices still to try, the most promising last.
@@ -41,8 +42,8 @@ pub struct Recall {
     recurrence: f64,
 }
 
-impl Recall {
-    pub fn remember(&mut self, best: Solution, model: Option<Snapshot>) {
+impl Memory {
+    fn remember(&mut self, best: Solution, model: Option<Snapshot>) {
         if let Some(index) = self.recognised.take() {
             let earlier = self.environments.remove(index);
             return self.remember(best, model.or(earlier.and_then(|earlier| earlier.model)));
@@ -58,7 +59,7 @@ impl Recall {
     }
 
     /// Orders the environments by what the first outcome after a change says of them.
-    pub fn plan(&mut self, shared: &mut Shared) {
+    fn plan(&mut self, shared: &mut Shared) {
         let (merit, tolerance) = (shared.scale.merit(shared.best.outcome), shared.scale.tolerance(shared.bits));
         let prospect = |model: &Snapshot| {
             if (model.predict(&shared.best.row) - merit).abs() <= tolerance {
@@ -72,30 +73,30 @@ impl Recall {
             others.map(|(index, other)| (other.model.as_ref().map_or(Prospect::Unknown, prospect), index)).collect();
         self.agenda.sort_unstable();
     }
-
-    pub fn prospect(&self) -> Option<Prospect> {
-        self.agenda.last().map(|&(prospect, _)| prospect)
-    }
-
-    pub fn recurrence(&self) -> f64 {
-        self.recurrence
-    }
-
-    pub fn recognised(&self) -> bool {
-        self.recognised.is_some()
-    }
-
-    /// The model of the environment that has come back.
-    pub fn model(&self) -> Option<&Snapshot> {
-        self.environments[self.recognised?].model.as_ref()
-    }
-
-    pub fn solutions(&self) -> impl Iterator<Item = &Row> {
-        self.environments.iter().map(|environment| &environment.best.row)
-    }
 }
 
-impl Proposer for Recall {
+impl Proposer for Memory {
+    fn claim(&self, shared: &Shared) -> Claim {
+        match self.agenda.last() {
+            None => Claim::IDLE,
+            Some((Prospect::Alike, _)) => Claim::urgent(DECISIVE, shared.patience()),
+            Some((Prospect::Unknown, _)) => Claim::urgent(URGENT * (0.2 + 8.0 * self.recurrence), shared.patience()),
+            Some((Prospect::Unlike, _)) => Claim::routine(1.0),
+        }
+    }
+
+    fn begin(&mut self, shared: &mut Shared) {
+        self.plan(shared);
+    }
+
+    fn store(&self, knowledge: &mut Knowledge) {
+        self.environments.iter().for_each(|environment| knowledge.memory.push(&environment.best.row));
+    }
+
+    fn restore(&mut self, knowledge: &Knowledge) {
+        knowledge.memory.iter().for_each(|row| self.remember(Solution::new(row, Outcome::FAILED), None));
+    }
+
     fn next(&mut self, _: &mut Shared) -> Option<Request> {
         self.agenda.pop().map(|(_, index)| (self.environments[index].best.row.clone(), index as u64))
     }
@@ -107,11 +108,17 @@ impl Proposer for Recall {
         if same && self.recognised.is_none() && outcome >= shared.best.outcome {
             self.recognised = Some(ticket as usize);
             self.recurrence += 0.5;
+            (shared.recognised, shared.confirmed) = (Some(self.environments[ticket as usize].model.clone()), true);
             self.agenda.iter_mut().for_each(|(prospect, _)| *prospect = Prospect::Unlike);
         }
     }
 
-    fn changed(&mut self, _: &mut Shared) {
+    fn changed(&mut self, shared: &mut Shared) {
+        let model = shared.facts.past_model.as_ref().filter(|past| past.complete).map(|past| &past.polynomial);
+        // Only the settled solution is certain to be of the epoch that has ended.
+        let unsettled = shared.settled.as_ref().is_none_or(|settled| settled.row != shared.best.row);
+        let bests = shared.settled.iter().chain(unsettled.then_some(&shared.best));
+        bests.filter(|best| !best.outcome.failed()).for_each(|best| self.remember(best.clone(), model.cloned()));
         self.agenda.clear();
         self.recurrence /= 2.0;
     }

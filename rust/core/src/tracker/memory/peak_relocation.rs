@@ -12,7 +12,10 @@ use crate::estimate::update_rate;
 use crate::outcome::Outcome;
 use crate::tracker::linkage::groups::Bits;
 use crate::tracker::memory::group_testing::{GroupTest, Reading};
-use crate::tracker::shared::{Proposer, Request, Shared};
+use crate::tracker::proposers::{Proposer, Request};
+use crate::tracker::scheduler::{Claim, URGENT};
+use crate::tracker::shared::Shared;
+use crate::tracker::surrogate::exact::Snapshot;
 
 pub const LARGEST_TABLE: usize = 10;
 const MOST_SHAPES: usize = 4;
@@ -55,7 +58,7 @@ struct Job {
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Shift {
+pub struct PeakRelocation {
     groups: Vec<Group>,
     /// The best pattern of every group so far. Groups are independent, so its merit is known without asking.
     base: Row,
@@ -74,7 +77,7 @@ pub struct Shift {
     refuted: isize,
 }
 
-impl Shift {
+impl PeakRelocation {
     /// Takes the independent groups of a model, each with its value at every pattern if that is known.
     pub fn learn(&mut self, tables: Vec<(Bits, Option<Vec<f64>>)>, tolerance: f64) {
         let mut earlier = std::mem::take(&mut self.groups);
@@ -173,7 +176,25 @@ impl Shift {
     }
 }
 
-impl Proposer for Shift {
+impl Proposer for PeakRelocation {
+    fn claim(&self, shared: &Shared) -> Claim {
+        if self.busy() { Claim::urgent(URGENT, shared.patience()) } else { Claim::IDLE }
+    }
+
+    fn publish(&self, shared: &mut Shared) {
+        shared.facts.relocating = self.busy();
+    }
+
+    fn begin(&mut self, shared: &mut Shared) {
+        if shared.facts.model.proven {
+            self.start(shared);
+        }
+    }
+
+    fn recognised(&mut self, _: Option<&Snapshot>, _: &mut Shared) {
+        self.cancel();
+    }
+
     fn next(&mut self, shared: &mut Shared) -> Option<Request> {
         let (ticket, size) = (shared.ticket(), self.pool_size());
         // A small trial lies near the base and shows its gains; a large one hides them.
@@ -206,7 +227,10 @@ impl Proposer for Shift {
         }
     }
 
-    fn changed(&mut self, _: &mut Shared) {
+    fn changed(&mut self, shared: &mut Shared) {
+        if let Some(tables) = shared.facts.past_model.as_mut().and_then(|past| past.tables.take()) {
+            self.learn(tables, shared.scale.tolerance(shared.bits));
+        }
         self.cancel();
     }
 }

@@ -4,6 +4,7 @@
 
 mod additivity;
 mod candidate_terms;
+mod claim;
 mod coefficient_update;
 mod elimination;
 mod polynomial;
@@ -91,11 +92,6 @@ impl Surrogate {
         shared.noise.is_none() && !matches!(self.phase, Phase::Dormant(until) if shared.clock < until)
     }
 
-    /// It has predicted well, in this epoch or a recent one.
-    pub fn proven(&self) -> bool {
-        self.proven
-    }
-
     /// It predicts well now.
     pub fn trusted(&self) -> bool {
         self.phase == Phase::Anchored && self.coefficient_update.complete() && self.term_discovery.fruitless()
@@ -114,14 +110,9 @@ impl Surrogate {
         self.predicted_moves.pending()
     }
 
-    pub fn model(&self) -> &Polynomial {
-        &self.model
-    }
-
-    /// The model, if every term of it was measured in this epoch.
-    pub fn snapshot(&self) -> Option<Snapshot> {
-        (self.proven && self.phase == Phase::Anchored && self.coefficient_update.complete())
-            .then(|| self.model.snapshot())
+    /// Whether it is proven, and every term of it was measured in this epoch.
+    fn complete(&self) -> bool {
+        self.proven && self.phase == Phase::Anchored && self.coefficient_update.complete()
     }
 
     /// The components of at most `largest` bits. Each that was measured in this epoch has its value at every pattern.
@@ -142,7 +133,7 @@ impl Surrogate {
     }
 
     /// Checks another source's evaluation against the model: a miss is a change, or a term that is still unknown.
-    pub fn observe(&mut self, row: &[u64], outcome: Outcome, shared: &mut Shared) {
+    fn check(&mut self, row: &[u64], outcome: Outcome, shared: &mut Shared) {
         if !self.trusted() {
             return;
         }

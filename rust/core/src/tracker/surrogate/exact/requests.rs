@@ -3,11 +3,13 @@
 use super::additivity::Verdict;
 use super::coefficient_update::Queue;
 use super::term_discovery::Catch;
-use super::{Phase, Surrogate};
+use super::{Phase, Snapshot, Surrogate};
 use crate::bits::{self, Row};
 use crate::outcome::Outcome;
 use crate::tracker::linkage::groups::{difference, flipped};
-use crate::tracker::shared::{Proposer, Request, Shared};
+use crate::tracker::proposers::{Proposer, Request};
+use crate::tracker::scheduler::Claim;
+use crate::tracker::shared::Shared;
 
 /// What a request is for; the rest of its ticket is an index and the era.
 #[derive(Clone, Copy)]
@@ -101,6 +103,32 @@ impl Surrogate {
 }
 
 impl Proposer for Surrogate {
+    fn claim(&self, shared: &Shared) -> Claim {
+        self.wanted(shared)
+    }
+
+    fn publish(&self, shared: &mut Shared) {
+        shared.facts.model = self.status(shared);
+    }
+
+    fn observe(&mut self, row: &[u64], outcome: Outcome, own: bool, shared: &mut Shared) {
+        if !own && shared.noise.is_none() {
+            self.check(row, outcome, shared);
+        }
+    }
+
+    fn recognised(&mut self, model: Option<&Snapshot>, _: &mut Shared) {
+        model.into_iter().for_each(|model| self.resume(model));
+    }
+
+    fn end(&self, shared: &mut Shared) {
+        shared.facts.past_model = Some(self.past());
+    }
+
+    fn links(&self) -> Vec<&[usize]> {
+        self.model.links().collect()
+    }
+
     fn next(&mut self, shared: &mut Shared) -> Option<Request> {
         if self.phase != Phase::Anchored {
             self.drop_anchor(shared);
@@ -144,6 +172,7 @@ impl Proposer for Surrogate {
             }
         }
         self.review(shared);
+        shared.confirmed = self.trusted();
     }
 
     fn changed(&mut self, _: &mut Shared) {
