@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import threading
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -20,6 +19,8 @@ if TYPE_CHECKING:
 
     from ecga._optimizer.checkpoint import PathLike
     from ecga.spaces import Space
+
+_ENDLESS = 2**64 - 1
 
 
 class Optimizer:
@@ -77,12 +78,12 @@ class Optimizer:
     @property
     def direction(self) -> Literal["maximize", "minimize"]:
         """Which way is better."""
-        return "maximize" if self._core.settings()[0] else "minimize"
+        return "maximize" if self._core.maximize else "minimize"
 
     @property
     def algorithm(self) -> algorithms.Settings:
         """The algorithm's settings."""
-        return algorithms.from_json(self._core.settings()[1])
+        return algorithms.from_json(self._core.algorithm)
 
     def run(
         self,
@@ -149,7 +150,10 @@ class Optimizer:
         self, fun: Function, batch: bool, constraints: Function | None, options: Options, *, finite: bool
     ) -> Run:
         objective = adapt(fun, constraints, _checks.flag("batch", batch), self._layout, self.direction)
-        return Run(self, objective, options, finite=finite)
+        run = Run(self, objective, options, finite=finite)
+        until_target = options.target is not None and options.max_time is None and options.callback is None
+        run.core.plan(options.max_evals or (_ENDLESS if until_target else None))
+        return run
 
     def ask(self, n: int | None = None) -> Batch:
         """Returns up to `n` candidates; by default as many as suits the algorithm.
@@ -158,7 +162,7 @@ class Optimizer:
         """
         if n is not None and not (type(n) is int and 0 < n <= _checks.MAX_COUNT):
             n = _checks.integer("n", n)
-        return Batch(*self._core.ask(self._layout.codec, n))
+        return self._core.ask(self._layout.codec, n, Batch)
 
     def tell(self, batch: Batch, values: ArrayLike, constraints: ArrayLike | None = None) -> None:
         """Takes the values of a batch. Batches may be told in any order, each once.
@@ -166,13 +170,13 @@ class Optimizer:
         A batch that was asked before a change is counted, but its values are not used.
 
         Args:
-            batch: From `ask`.
-            values: One for each candidate. NaN marks a failure, or abandons the candidate.
+            batch: From `ask`, with its `x` unedited; or a part of one, such as `batch[:3]`.
+            values: One for each candidate. NaN or a masked value marks a failure, or abandons the candidate.
             constraints: A number or a row of numbers for each candidate, all at most 0 where it is feasible.
         """
         if not isinstance(batch, Batch):
-            raise TypeError(f"batch must be the Batch that ask returned, not {type(batch).__name__}")
-        self._core.tell(batch._ticket, values, constraints)
+            raise TypeError(f"batch must be the Batch that ask returned, or a slice of it, not {type(batch).__name__}")
+        self._core.tell(batch._ticket, batch.x, batch._record, batch._positions, values, constraints)
 
     def notify_change(self) -> None:
         """Says that the objective or a constraint has changed. This saves the time that noticing would take."""
@@ -183,19 +187,7 @@ class Optimizer:
         return self._result("")
 
     def _result(self, status: str, target: float | None = None) -> Result:
-        x, fun, maxcv, nfev, nit, n_failed, groups, changes = self._core.snapshot(self._layout.codec)
-        if x is None:
-            fault = "No evaluation has succeeded."
-        elif math.isnan(fun):
-            fault = "The objective changed, and x has no current value yet."
-        elif maxcv > 0:
-            fault = "No feasible point was found; x violates the constraints least."
-        elif target is not None and (fun < target if self.direction == "maximize" else fun > target):
-            fault = "The target was not reached."
-        else:
-            fault = ""
-        message = f"{status} {fault}".strip() or "The best point so far."
-        return Result(x, fun, not fault, message, nfev, nit, maxcv, self._layout.name_groups(groups), changes, n_failed)
+        return Result._of(self._core.snapshot(), self._layout, status, target, self._core.maximize)
 
     def save(self, path: PathLike) -> None:
         """Writes a checkpoint. The file is replaced in one step, so a crash leaves the earlier one whole."""

@@ -1,7 +1,18 @@
 """What an optimiser hands out: batches to evaluate, and results."""
 
+from __future__ import annotations
+
+import copy
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from ecga._core import Snapshot
+    from ecga._layout import Layout
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,17 +43,92 @@ class Result:
     changes: list[int] = field(repr=False)
     n_failed: int
 
+    @classmethod
+    def _of(cls, snapshot: Snapshot, layout: Layout, status: str, target: float | None, maximize: bool) -> Self:
+        """A result whose fields are made as they are first read, since a callback reads few of them."""
+        result = object.__new__(cls)
+        object.__setattr__(result, "_source", (snapshot, layout, status, target, maximize))
+        return result
 
-@dataclass(eq=False, slots=True)
+    if not TYPE_CHECKING:  # or any name would pass for an attribute
+
+        def __getattr__(self, name: str) -> Any:
+            if name not in self.__dataclass_fields__:
+                raise AttributeError(f"'Result' object has no attribute {name!r}", name=name, obj=self)
+            object.__setattr__(self, name, value := _read(name, *self._source))
+            return value
+
+        @property
+        def __dict__(self) -> dict[str, Any]:
+            return {name: getattr(self, name) for name in self.__dataclass_fields__}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        for name, value in state.items():
+            object.__setattr__(self, name, value)
+
+
+def _read(name: str, snapshot: Snapshot, layout: Layout, status: str, target: float | None, maximize: bool) -> Any:
+    match name:
+        case "x":
+            return snapshot.x(layout.codec)
+        case "linkage":
+            return layout.name_groups(snapshot.linkage)
+        case "success":
+            return not _fault(snapshot, target, maximize)
+        case "message":
+            return f"{status} {_fault(snapshot, target, maximize)}".strip() or "The best point so far."
+    return getattr(snapshot, name)
+
+
+def _fault(snapshot: Snapshot, target: float | None, maximize: bool) -> str:
+    if not snapshot.found:
+        return "No evaluation has succeeded."
+    if math.isnan(snapshot.fun):
+        return "The objective changed, and x has no current value yet."
+    if snapshot.maxcv > 0:
+        return "No feasible point was found; x violates the constraints least."
+    if target is not None and (snapshot.fun < target if maximize else snapshot.fun > target):
+        return "The target was not reached."
+    return ""
+
+
+@dataclass(eq=False)
 class Batch:
     """Candidates from `Optimizer.ask`, to be given back to `Optimizer.tell` with their values. It pickles.
 
+    Iterating gives the candidates, and `batch[i]` gives one. A slice, a list of positions or a mask gives a part of
+    the batch, which can be told without the rest.
+
     Attributes:
-        x: A 2-D `bool` array with a candidate in each row, or a list of decoded candidates. It is yours to change.
+        x: A 2-D `bool` array with a candidate in each row, or a list of decoded candidates. `tell` refuses it once
+            it has been edited.
     """
 
     _ticket: tuple[int, int] | None = field(repr=False)
     x: Any
+    _record: Any = field(default=None, repr=False)  # of `x` as it was asked
+    _positions: list[int] | None = field(default=None, repr=False)  # of a part's candidates in the whole
 
     def __len__(self) -> int:
         return len(self.x)
+
+    def __iter__(self) -> Iterator[Any]:
+        yield from self.x
+
+    def __getitem__(self, index: Any) -> Any:
+        chosen = np.arange(len(self))[index].tolist()
+        if isinstance(chosen, int):
+            return self.x[chosen]
+        positions = chosen if self._positions is None else [self._positions[each] for each in chosen]
+        return Batch(self._ticket, _take(self.x, chosen), _take(self._record, chosen), positions)
+
+
+def _take(candidates: Any, chosen: list[int]) -> Any:
+    if not isinstance(candidates, list):
+        return None if candidates is None else candidates[chosen]
+    part = copy.copy(candidates)
+    part[:] = [candidates[each] for each in chosen]
+    return part

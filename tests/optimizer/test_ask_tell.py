@@ -1,9 +1,12 @@
+import copy
 import math
 import pickle
 
 import numpy as np
 import pytest
-from subjects import POPULATION, Log, drive, each_kind, ones, optimizer, small
+from subjects import POPULATION, Log, drive, each_kind, ones, optimizer, small, summary
+
+import ecga
 
 
 def test_nothing_is_recommended_before_an_evaluation():
@@ -70,13 +73,110 @@ def test_values_come_in_any_numeric_form(values):
     assert (opt.result().fun, opt.result().x.tolist()) == (5, batch.x[1].tolist())
 
 
-def test_changing_a_batch_harms_nothing():
+class Opaque:
+    """Equal only to itself."""
+
+
+NAMED = {
+    "depth": ecga.Integer(1, 9),
+    "use": ecga.Binary(4),
+    "layers": ecga.Categorical([[8], [16, 8]]),
+    "thing": ecga.Categorical([Opaque(), Opaque()]),
+}
+
+
+@pytest.mark.parametrize(
+    ("space", "edit"),
+    [
+        (70, lambda x: x.__setitem__((1, 69), ~x[1, 69])),
+        (NAMED, lambda x: x[1].update(depth=10)),
+        (NAMED, lambda x: x[1].pop("depth")),
+        (NAMED, lambda x: np.logical_not(x[1]["use"], out=x[1]["use"])),
+        (NAMED, lambda x: x[1].update(layers=[16])),
+        (ecga.Real(0, 1), lambda x: x.__setitem__(1, 2.0)),
+    ],
+)
+def test_an_edited_candidate_takes_no_value(space, edit):
+    opt = optimizer(space=space)
+    batch = pickle.loads(pickle.dumps(opt.ask(2)))
+    edit(batch.x)
+    with pytest.raises(ValueError, match=r"batch.x\[1\] was edited.*observe"):
+        opt.tell(batch, [1, 2])
+    assert opt.result().nfev == 0
+    opt.tell(batch, [1, np.nan])
+    assert opt.result().fun == 1
+
+
+def test_another_form_of_the_same_candidates_is_no_edit():
     opt = optimizer()
-    batch = opt.ask(1)
-    asked = batch.x.copy()
-    batch.x ^= True
-    opt.tell(batch, [1])
-    assert np.array_equal(opt.result().x, asked[0])
+    batch = opt.ask(2)
+    batch.x = np.asfortranarray(batch.x, int)
+    opt.tell(batch, [1, 2])
+    assert opt.result().fun == 2
+
+
+@each_kind
+@pytest.mark.parametrize("space", [24, {"a": ecga.Integer(0, 999), "b": ecga.Binary(20)}])
+def test_a_batch_is_told_in_parts_across_a_checkpoint(algorithm, space):
+    opt = optimizer(algorithm, space)
+    batch = opt.ask(6)
+    opt.tell(batch[[4, 1]], [9, 1])
+    assert repr(opt.result().x) == repr(batch[4]) == repr(list(batch)[4])
+    opt = pickle.loads(pickle.dumps(opt))
+    for again in (batch, batch[:2], batch[[0, 0]]):
+        with pytest.raises(ValueError, match="already told"):
+            opt.tell(again, np.zeros(len(again)))
+    opt.tell(batch[2:][:2], [2, 30])
+    assert (repr(opt.result().x), opt.result().nfev) == (repr(batch[3]), 4)
+    seen = []
+    opt.run(lambda x: seen.append(repr(x)) or 0, max_evals=2)
+    assert seen == [repr(batch[0]), repr(batch[5])]
+    opt.tell(batch[5:], [0])
+    opt.tell(batch[:1], [0])
+    assert opt.result().nfev == 8
+
+
+def test_another_optimisers_batch_is_refused_after_a_run():
+    mine, other = optimizer(rng=0), optimizer(rng=1)
+    mine.ask(1)
+    mine.run(ones, max_evals=5)
+    with pytest.raises(ValueError, match="not asked of this optimizer"):
+        mine.tell(other.ask(1), [1.0])
+
+
+@pytest.mark.parametrize(
+    ("values", "constraints"),
+    [
+        (np.ma.array([9, 1], mask=[True, False]), None),
+        ([np.ma.masked, 1.0], None),
+        ([9, 1], np.ma.array([[0.0, 0], [0, 0]], mask=[[0, 1], [0, 0]])),
+        ([9, 1], [np.ma.array([0.0], mask=True), np.zeros(1)]),
+        ([9, 1], ([np.ma.masked], [0])),
+    ],
+)
+def test_a_masked_number_is_a_failure(values, constraints):
+    opt = optimizer(small("ecga"))
+    opt.tell(opt.ask(2), values, constraints)
+    assert (opt.result().fun, opt.result().n_failed) == (1, 1)
+
+
+def test_any_true_byte_is_true():
+    cells = np.resize(np.array([2, 0, 128, 1], np.uint8), 72).view(bool)
+    assert ecga.problems.onemax(72)(cells) == 54
+    assert ecga.problems.onemax(72).flipped(cells)(np.zeros(72, bool)) == 54
+    assert optimizer(space=72, x0=cells).ask(1).x.sum() == 54
+
+
+def test_a_result_stays_as_it_was_however_late_it_is_read():
+    problem = ecga.problems.trap(4, 6).shuffled(0)
+    eager = [pickle.loads(pickle.dumps(result)) for result in optimizer().track(problem, every=7, max_evals=700)]
+    opt, late, fresh = optimizer(), [], []
+    for result in opt.track(problem, every=7, max_evals=700):
+        late.append(result)
+        fresh.append(copy.deepcopy(opt).result())
+    opt.notify_change()
+    assert list(map(summary, late)) == list(map(summary, eager)) == list(map(summary, fresh))
+    assert late[0].linkage != late[-1].linkage
 
 
 @each_kind

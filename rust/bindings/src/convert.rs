@@ -37,7 +37,7 @@ pub fn listening<T>(work: impl FnOnce(Interrupt) -> Result<T>) -> PyResult<T> {
         let now = Instant::now();
         if next_look.get().is_none_or(|due| now >= due) && next_look.replace(Some(now + SIGNAL_INTERVAL)).is_some() {
             let outer = IN_HANDLER.replace(true);
-            if let Err(error) = Python::attach(|py| py.check_signals()) {
+            if let Err(error) = Python::attach(look_up) {
                 signal.replace(Some(error));
             }
             IN_HANDLER.set(outer);
@@ -46,6 +46,12 @@ pub fn listening<T>(work: impl FnOnce(Interrupt) -> Result<T>) -> PyResult<T> {
     };
     let result = work(&poll);
     signal.into_inner().map_or_else(|| result.map_err(raise), Err)
+}
+
+/// Runs the handlers of signals, after letting other threads have a turn, should the interpreter be held.
+fn look_up(py: Python<'_>) -> PyResult<()> {
+    py.detach(|| ());
+    py.check_signals()
 }
 
 /// Packs a C-contiguous matrix, so that later changes to it from Python cannot be seen.

@@ -2,12 +2,15 @@
 
 mod candidates;
 mod convert;
+mod edits;
 mod function;
 mod landscape;
 mod model;
 mod optimizer;
+mod pace;
 mod run;
 mod simulation;
+mod snapshot;
 mod values;
 
 use pyo3::prelude::*;

@@ -2,8 +2,7 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
 
-use ecga_core::algorithm::Algorithm;
-use ecga_core::bits::{Row, Rows};
+use ecga_core::bits::Rows;
 use ecga_core::error::{Interrupt, Result};
 use ecga_core::landscape::MAX_BITS;
 use ecga_core::optimizer::readings::Readings;
@@ -18,29 +17,29 @@ use pyo3::sync::MutexExt;
 use pyo3::types::PyBytes;
 
 use crate::candidates::Codec;
-use crate::convert::{IN_HANDLER, interruptible, listening, pack, raise};
+use crate::convert::{IN_HANDLER, pack, raise};
+use crate::pace::Pace;
 use crate::run::Run;
-use crate::values;
+use crate::snapshot::Snapshot;
+use crate::{edits, values};
 
-/// A ticket's id and digest.
+type Object<'py> = Bound<'py, PyAny>;
+/// A ticket's id and digest, as plain data that pickles.
 type Pair = (u64, u64);
-/// The recommendation with its value and violation; evaluations, generations and failures; linkage; changes.
-type Snapshot<'py> = (Option<Bound<'py, PyAny>>, f64, f64, u64, u64, u64, Groups, Vec<u64>);
 
 #[pyclass(frozen, module = "ecga._core")]
 pub struct Optimizer {
     session: Mutex<Session>,
     pub direction: Direction,
     pub bits: usize,
-    /// Whether one step can take long enough to be worth releasing the interpreter for.
-    slow_steps: bool,
+    pace: Pace,
 }
 
 impl From<Session> for Optimizer {
     fn from(session: Session) -> Self {
-        let Settings { start, direction, algorithm, .. } = session.optimizer.settings();
-        let (bits, direction, slow_steps) = (start.bits, *direction, !matches!(algorithm, Algorithm::Tracker { .. }));
-        Self { session: Mutex::new(session), direction, bits, slow_steps }
+        let Settings { start, direction, .. } = session.optimizer.settings();
+        let (bits, direction) = (start.bits, *direction);
+        Self { session: Mutex::new(session), direction, bits, pace: Pace::default() }
     }
 }
 
@@ -63,8 +62,7 @@ impl Optimizer {
         work: impl Send + FnOnce(&mut Session, Interrupt) -> Result<T>,
     ) -> PyResult<T> {
         let session = &mut *self.lock(py)?;
-        let work = |interrupt: Interrupt| work(session, interrupt);
-        if self.slow_steps { interruptible(py, work) } else { listening(work) }
+        self.pace.step(py, |interrupt| work(session, interrupt))
     }
 }
 
@@ -91,15 +89,21 @@ impl Optimizer {
         Session::new(Settings { start, direction, algorithm, detect, noisy, margin }).map(Self::from).map_err(raise)
     }
 
-    /// Whether it maximises, and the algorithm as JSON.
-    fn settings(&self, py: Python<'_>) -> PyResult<(bool, String)> {
-        let algorithm = serde_json::to_string(&self.lock(py)?.optimizer.settings().algorithm);
-        Ok((self.direction == Direction::Maximize, algorithm.expect("settings are plain data")))
+    #[getter]
+    fn maximize(&self) -> bool {
+        self.direction == Direction::Maximize
     }
 
-    /// The ticket, unless there are no rows, and the candidates.
-    fn ask<'py>(&self, codec: &Bound<'py, Codec>, limit: Option<usize>) -> PyResult<(Option<Pair>, Bound<'py, PyAny>)> {
+    /// As JSON.
+    #[getter]
+    fn algorithm(&self, py: Python<'_>) -> PyResult<String> {
+        Ok(serde_json::to_string(&self.lock(py)?.optimizer.settings().algorithm).expect("settings are plain data"))
+    }
+
+    /// Calls `batch` with the ticket, unless there are no rows, the candidates and their record.
+    fn ask<'py>(&self, codec: &Bound<'py, Codec>, limit: Option<usize>, batch: &Object<'py>) -> PyResult<Object<'py>> {
         let (ticket, rows) = self.step(codec.py(), |session, interrupt| {
+            session.optimizer.set_horizon(None);
             let limit = limit.unwrap_or_else(|| session.optimizer.natural_batch(false));
             let batch = session.ask(limit, interrupt)?;
             Ok((
@@ -107,17 +111,33 @@ impl Optimizer {
                 batch.map_or_else(|| Rows::new(self.bits), |batch| batch.proposals.rows.clone()),
             ))
         })?;
-        Ok((ticket.map(|Ticket { id, digest }| (id, digest)), codec.get().many(codec.py(), &rows)?))
+        let x = codec.get().many(codec.py(), &rows)?;
+        let record = edits::record(&x, &rows)?;
+        batch.call1((ticket.map(|Ticket { id, digest }| (id, digest)), x, record))
     }
 
-    fn tell(&self, ticket: Option<Pair>, values: &Bound<PyAny>, constraints: Option<&Bound<PyAny>>) -> PyResult<()> {
+    /// Takes the values of the candidates `x`, which stood at `positions` of their batch, or were all of it.
+    fn tell(
+        &self,
+        ticket: Option<Pair>,
+        x: &Object,
+        record: Option<&Object>,
+        positions: Option<Vec<usize>>,
+        values: &Object,
+        constraints: Option<&Object>,
+    ) -> PyResult<()> {
         let (py, mut readings) = (values.py(), Readings::default());
-        let count = match ticket {
-            Some((id, digest)) => self.lock(py)?.size(Ticket { id, digest }).map_err(raise)?,
-            None => 0,
-        };
-        values::push_many(&mut readings, &values::values(values, count, "values must hold")?, constraints)?;
-        ticket.map_or(Ok(()), |(id, _)| self.step(py, |session, interrupt| session.tell(id, &readings, interrupt)))
+        let values = values::values(values, record.unwrap_or(x).len()?, "values must hold")?;
+        values::push_many(&mut readings, &values, constraints)?;
+        let edited = record.map_or(Ok(Vec::new()), |record| edits::edited(x, record))?;
+        if let Some(index) = edited.into_iter().find(|&index| !values[index].is_nan()) {
+            return Err(PyValueError::new_err(format!(
+                "batch.x[{index}] was edited, so its value is not that of the candidate that was asked. Edit a copy; \
+                 or, if another point was evaluated, give its value to observe and tell NaN for this one"
+            )));
+        }
+        let Some((id, digest)) = ticket.filter(|_| !values.is_empty()) else { return Ok(()) };
+        self.step(py, |session, stop| session.redeem(Ticket { id, digest }, positions.as_deref(), &readings, stop))
     }
 
     fn notify_change(&self, py: Python<'_>) -> PyResult<()> {
@@ -127,15 +147,8 @@ impl Optimizer {
         })
     }
 
-    fn snapshot<'py>(&self, codec: &Bound<'py, Codec>) -> PyResult<Snapshot<'py>> {
-        let session = self.lock(codec.py())?;
-        let (row, value, violation) = session.best().unwrap_or((&[], f64::NAN, f64::NAN));
-        let (row, strategy) = (Row::from_slice(row), session.optimizer.strategy());
-        let (counters, generation, linkage) =
-            (session.optimizer.counters().clone(), strategy.generation(), strategy.linkage());
-        drop(session);
-        let x = (!row.is_empty()).then(|| codec.get().one(codec.py(), &row)).transpose()?;
-        Ok((x, value, violation, counters.evaluations, generation, counters.failures, linkage, counters.changes.into()))
+    fn snapshot(&self, py: Python<'_>) -> PyResult<Snapshot> {
+        Ok(Snapshot(self.lock(py)?.snapshot()))
     }
 
     fn dump<'py>(&self, py: Python<'py>, space: &str) -> PyResult<Bound<'py, PyBytes>> {
@@ -155,5 +168,6 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("MAX_CHECKPOINT_BYTES", checkpoint::MAX_BYTES)?;
     module.add_class::<Codec>()?;
     module.add_class::<Run>()?;
+    module.add_class::<Snapshot>()?;
     module.add_class::<Optimizer>()
 }

@@ -23,6 +23,9 @@ pub struct Run {
     optimizer: Py<Optimizer>,
     codec: Py<Codec>,
     run: run::Run,
+    /// The evaluations that it will make in all, if that is known, and once it has begun, the count at its end.
+    length: Option<u64>,
+    horizon: Option<u64>,
 }
 
 /// `None` for a time too far off to matter.
@@ -71,7 +74,7 @@ impl Run {
     ) -> Self {
         let pause = Instant::now();
         let run = run::Run { budget: 0, deadline: None, pause, target, finite, batch_size, vectorized, begun: false };
-        Self { optimizer, codec, run }
+        Self { optimizer, codec, run, length: None, horizon: None }
     }
 
     /// Evaluations left to ask for.
@@ -80,8 +83,19 @@ impl Run {
         self.run.budget
     }
 
-    fn allow(&mut self, evaluations: u64, seconds: f64) {
+    /// Says what holds for the whole run.
+    fn plan(&mut self, length: Option<u64>) {
+        self.length = length;
+    }
+
+    /// Begins a stretch of the run.
+    fn allow(&mut self, py: Python<'_>, evaluations: u64, seconds: f64) -> PyResult<()> {
         (self.run.budget, self.run.deadline) = (evaluations, after(seconds));
+        let optimizer = &mut self.optimizer.get().lock(py)?.optimizer;
+        self.horizon =
+            self.horizon.or(self.length.map(|length| length.saturating_add(optimizer.counters().evaluations)));
+        optimizer.set_horizon(self.horizon);
+        Ok(())
     }
 
     fn stop(&self, py: Python<'_>) -> PyResult<Option<&'static str>> {

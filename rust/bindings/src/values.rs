@@ -10,6 +10,9 @@ use smallvec::{SmallVec, smallvec};
 
 type Cells = SmallVec<[f64; 8]>;
 
+/// Lists nested deeper than this are refused, since one may hold itself.
+const MOST_NESTING: usize = 8;
+
 /// A number or an array of them, flattened.
 struct Numbers {
     shape: SmallVec<[usize; 2]>,
@@ -35,23 +38,57 @@ fn scalar(object: &Bound<'_, PyAny>) -> Option<f64> {
 
 impl Numbers {
     /// None unless `object` is made of real numbers.
-    fn read(object: &Bound<'_, PyAny>) -> Option<Self> {
+    fn read(object: &Bound<'_, PyAny>, depth: usize) -> Option<Self> {
         if let Ok(array) = object.cast::<PyUntypedArray>() {
             return Self::from_array(array);
         }
         if let Some(cell) = scalar(object) {
             return Some(Self { shape: smallvec![], cells: smallvec![cell], boolean: false });
         }
-        if let Ok(list) = object.cast::<PyList>()
-            && let Some(cells) = list.iter().map(|item| scalar(&item)).collect()
-        {
-            return Some(Self { shape: smallvec![list.len()], cells, boolean: false });
+        if let Ok(list) = object.cast::<PyList>() {
+            return Self::stack(list.iter(), depth);
+        }
+        if let Ok(tuple) = object.cast::<PyTuple>() {
+            return Self::stack(tuple.iter(), depth);
         }
         let array = object.py().import("numpy").and_then(|numpy| numpy.call_method1("asarray", (object,))).ok()?;
         Self::from_array(array.cast().ok()?)
     }
 
+    /// NumPy would do the same, but drop the items' masks.
+    fn stack<'py>(items: impl ExactSizeIterator<Item = Bound<'py, PyAny>>, depth: usize) -> Option<Self> {
+        let mut all = Self { shape: smallvec![items.len()], cells: Cells::new(), boolean: items.len() > 0 };
+        for (index, item) in items.enumerate() {
+            let item = Self::read(&item, depth.checked_sub(1)?)?;
+            if index == 0 {
+                all.shape.extend_from_slice(&item.shape);
+            } else if all.shape[1..] != item.shape[..] {
+                return None;
+            }
+            all.cells.extend_from_slice(&item.cells);
+            all.boolean &= item.boolean;
+        }
+        Some(all)
+    }
+
+    /// A masked cell is NaN, whatever lies under the mask.
     fn from_array(array: &Bound<'_, PyUntypedArray>) -> Option<Self> {
+        if array.is_exact_instance_of::<PyUntypedArray>() {
+            return Self::from_plain_array(array);
+        }
+        let masked = array.py().import("numpy.ma").ok()?;
+        let part = |name| Self::from_plain_array(masked.call_method1(name, (array,)).ok()?.cast().ok()?);
+        let (mut numbers, mask) = (part("getdata")?, part("getmaskarray")?);
+        numbers
+            .cells
+            .iter_mut()
+            .zip(mask.cells)
+            .filter(|(_, mask)| *mask != 0.0)
+            .for_each(|(cell, _)| *cell = f64::NAN);
+        Some(numbers)
+    }
+
+    fn from_plain_array(array: &Bound<'_, PyUntypedArray>) -> Option<Self> {
         let kind = array.dtype().kind();
         let cells = if let Ok(floats) = array.cast::<PyArrayDyn<f64>>()
             && let Ok(cells) = floats.to_vec()
@@ -79,7 +116,7 @@ fn expect(
     fits: impl Fn(&[usize]) -> bool,
     expected: impl Fn() -> String,
 ) -> PyResult<Numbers> {
-    let Some(numbers) = Numbers::read(object) else {
+    let Some(numbers) = Numbers::read(object, MOST_NESTING) else {
         return Err(PyTypeError::new_err(format!(
             "{}, not {} {:.60}",
             expected(),

@@ -120,10 +120,15 @@ impl Rows {
     }
 
     /// Packs a row-major matrix that has `bits` columns.
+    /// As in NumPy, whose arrays it is given, any byte but zero is true.
     pub fn pack(bits: usize, cells: &[bool]) -> Self {
         let mut rows = Self::zeros(bits, cells.len() / bits);
         for (row, cells) in rows.iter_mut().zip(cells.chunks_exact(bits)) {
-            pack_plane(bytemuck::cast_slice(cells), 0, row);
+            for (word, bytes) in row.chunks_mut(1).zip(bytemuck::cast_slice::<_, u8>(cells).chunks(64)) {
+                let mut truths = [0; 64];
+                truths.iter_mut().zip(bytes).for_each(|(truth, &byte)| *truth = byte.min(1));
+                pack_plane(&truths, 0, word);
+            }
         }
         rows
     }

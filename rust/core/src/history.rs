@@ -1,9 +1,7 @@
 //! What was observed: the latest evaluations, in the order in which they were told.
 
-use std::collections::VecDeque;
-
 use serde::{Deserialize, Serialize};
-use smallvec::SmallVec;
+use smallvec::{Array, SmallVec};
 
 use crate::bits::Row;
 use crate::outcome::Outcome;
@@ -24,19 +22,23 @@ pub struct Observation {
     pub context: Row,
     /// The number of changes before it was asked for.
     pub epoch: u64,
+    /// It was never asked for, and may be out of date.
+    pub logged: bool,
 }
 
 /// An observation's time is the number of observations before it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct History {
-    kept: VecDeque<Observation>,
+    /// A ring, in which `next` is the place of the next observation.
+    kept: Vec<Observation>,
+    next: usize,
     capacity: usize,
     now: u64,
 }
 
 impl History {
     pub fn new(bits: usize) -> Self {
-        Self { kept: VecDeque::new(), capacity: MOST_OBSERVATIONS.min(MOST_BITS / bits.max(1)), now: 0 }
+        Self { kept: Vec::new(), next: 0, capacity: MOST_OBSERVATIONS.min(MOST_BITS / bits.max(1)), now: 0 }
     }
 
     /// The time of the next observation.
@@ -44,12 +46,19 @@ impl History {
         self.now
     }
 
+    /// Once the history is full, the oldest observation lends its storage to the newest.
     #[inline]
-    pub fn push(&mut self, observation: Observation) {
-        if self.kept.len() == self.capacity {
-            self.kept.pop_front();
+    pub fn record(&mut self, row: &[u64], outcome: Outcome, constraints: &[f64], context: &[u64], epoch: u64) {
+        if self.kept.len() < self.capacity {
+            let (row, constraints, context) = (Row::new(), Constraints::new(), Row::new());
+            self.kept.push(Observation { row, outcome, constraints, context, epoch, logged: false });
         }
-        self.kept.push_back(observation);
+        let slot = &mut self.kept[self.next];
+        overwrite(&mut slot.row, row);
+        overwrite(&mut slot.constraints, constraints);
+        overwrite(&mut slot.context, context);
+        (slot.outcome, slot.epoch, slot.logged) = (outcome, epoch, false);
+        self.next = if self.next + 1 == self.capacity { 0 } else { self.next + 1 };
         self.now += 1;
     }
 
@@ -57,6 +66,16 @@ impl History {
     pub fn since(&self, time: u64) -> impl Iterator<Item = (u64, &Observation)> {
         let oldest = self.now - self.kept.len() as u64;
         let from = time.clamp(oldest, self.now);
-        (from..).zip(self.kept.range((from - oldest) as usize..))
+        let (newer, older) = self.kept.split_at(self.next);
+        (from..).zip(older.iter().chain(newer).skip((from - oldest) as usize))
+    }
+}
+
+#[inline]
+fn overwrite<T: Copy, A: Array<Item = T>>(target: &mut SmallVec<A>, source: &[T]) {
+    if target.len() != source.len() {
+        *target = SmallVec::from_slice(source);
+    } else if !source.is_empty() {
+        target.copy_from_slice(source);
     }
 }

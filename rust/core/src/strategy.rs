@@ -121,6 +121,11 @@ pub trait Strategy {
 
     fn linkage(&self) -> Groups;
 
+    /// A number that takes no time to compute, and differs whenever the linkage does; `None` if there is no such.
+    fn linkage_signature(&self) -> Option<u64> {
+        None
+    }
+
     fn knowledge(&self) -> Knowledge;
 
     /// Takes up what another version had learned. Called on a new strategy, before any proposal.

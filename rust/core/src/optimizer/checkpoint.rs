@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::ledger::Ledger;
-use super::session::{Breach, Session};
+use super::session::{Breach, Remainder, Session};
 use super::{Batch, Counters, Optimizer, REVALUATION, Settings};
 use crate::bits::Rows;
 use crate::ensure;
@@ -34,6 +34,8 @@ struct Body {
     next_batch: u64,
     outstanding: Vec<Outstanding>,
     superseded: BTreeMap<u64, usize>,
+    #[serde(default)]
+    remainders: BTreeMap<u64, Remainder>,
     sources: String,
     #[serde(with = "serde_bytes")]
     exact: Vec<u8>,
@@ -59,6 +61,7 @@ pub fn write(session: &Session, space: &str) -> Result<Vec<u8>> {
         next_batch: optimizer.ledger.next_id(),
         outstanding: optimizer.outstanding().iter().map(stored).collect(),
         superseded: session.superseded.clone(),
+        remainders: session.remainders.clone(),
         sources: SOURCES.into(),
         exact: rmp_serde::to_vec(optimizer).expect("the state is plain data"),
     })
@@ -96,10 +99,11 @@ fn corrupt(error: rmp_serde::decode::Error) -> Error {
 pub fn read(bytes: &[u8]) -> Result<(Session, String)> {
     let mut body = unseal(bytes)?;
     let (space, breach, superseded) = (body.space.clone(), body.breach, std::mem::take(&mut body.superseded));
+    let remainders = std::mem::take(&mut body.remainders);
     let optimizer =
         if body.sources == SOURCES { rmp_serde::from_slice(&body.exact).map_err(corrupt)? } else { rebuild(body)? };
     let mut session = Session::around(optimizer);
-    (session.breach, session.superseded) = (breach, superseded);
+    (session.breach, session.superseded, session.remainders) = (breach, superseded, remainders);
     Ok((session, space))
 }
 

@@ -64,6 +64,26 @@ impl Ledger {
         self.position(id).map(|position| self.outstanding.remove(position).expect("the position was just found"))
     }
 
+    /// Moves the rows at `places`, in that order, to a batch of their own, and returns its id.
+    pub fn split(&mut self, id: u64, places: &[usize]) -> Result<u64> {
+        let position = self.position(id)?;
+        let batch = &mut self.outstanding[position];
+        let Proposals { rows, tags } = &batch.proposals;
+        let (mut part, mut rest) = (Proposals::new(rows.bits()), Proposals::new(rows.bits()));
+        let mut stays = vec![true; tags.len()];
+        for &place in places {
+            part.push(rows.row(place), tags[place]);
+            stays[place] = false;
+        }
+        (0..tags.len()).filter(|&place| stays[place]).for_each(|place| rest.push(rows.row(place), tags[place]));
+        let (epoch, emptied) = (batch.epoch, rest.tags.is_empty());
+        batch.proposals = rest;
+        if emptied {
+            self.outstanding.remove(position);
+        }
+        Ok(self.open(epoch, part).id)
+    }
+
     fn position(&self, id: u64) -> Result<usize> {
         self.outstanding.binary_search_by_key(&id, |batch| batch.id).map_err(|_| {
             let cause = if id < self.next_id { "was already told" } else { "was not asked of this optimizer" };

@@ -9,6 +9,7 @@ pub mod readings;
 pub mod run;
 mod sentinels;
 pub mod session;
+pub mod snapshot;
 
 use std::collections::VecDeque;
 
@@ -20,10 +21,8 @@ use self::ledger::Ledger;
 use self::monitor::{Monitor, Purpose, Verdict};
 use self::readings::Readings;
 use crate::algorithm::{Algorithm, Engine};
-use crate::bits::Row;
 use crate::ensure;
 use crate::error::{Interrupt, Result};
-use crate::history::Observation;
 use crate::outcome::{Direction, Outcome};
 use crate::space::Space;
 use crate::strategy::{Finding, Proposals, Start, Strategy};
@@ -120,6 +119,11 @@ impl Optimizer {
         self.engine.exhausted() && !self.monitor.pressed()
     }
 
+    /// Says how many evaluations there will have been when the present run ends, if that is known.
+    pub fn set_horizon(&mut self, horizon: Option<u64>) {
+        self.engine.situation_mut().horizon = horizon;
+    }
+
     pub fn outstanding(&self) -> &VecDeque<Batch> {
         self.ledger.outstanding()
     }
@@ -189,7 +193,7 @@ impl Optimizer {
 
     /// Takes the outcomes of a batch's first rows. The other rows will be asked again.
     pub fn tell_first(&mut self, id: u64, readings: &Readings) -> Result<()> {
-        let Readings { values, violations, constraints, .. } = readings;
+        let Readings { values, violations, .. } = readings;
         let (told, rows) = (values.len(), self.ledger.get(id)?.proposals.tags.len());
         ensure!(told <= rows, "values must have at most {rows} entries, not {told}");
         let Batch { epoch, proposals, .. } = self.ledger.close(id)?;
@@ -197,13 +201,7 @@ impl Optimizer {
         let outcome = |index: usize| Outcome::new(direction.orient(values[index]), violations[index]);
         let situation = self.engine.situation_mut();
         for (index, row) in proposals.rows.iter().take(told).enumerate() {
-            situation.history.push(Observation {
-                row: Row::from_slice(row),
-                outcome: outcome(index),
-                constraints: constraints.get(index).cloned().unwrap_or_default(),
-                context: situation.context.clone(),
-                epoch,
-            });
+            situation.history.record(row, outcome(index), readings.constraints(index), &situation.context, epoch);
         }
         self.counters.evaluations += told as u64;
         self.counters.failures += (0..told).filter(|&index| outcome(index).failed()).count() as u64;

@@ -1,7 +1,5 @@
 //! What the objective and its constraints returned for some rows.
 
-use crate::history::Constraints;
-
 #[derive(Debug, Clone, Default)]
 pub struct Readings {
     /// With the user's sign.
@@ -10,8 +8,9 @@ pub struct Readings {
     pub violations: Vec<f64>,
     /// Each row's largest single violation. Empty where there is only one constraint.
     pub(super) largest: Vec<f64>,
-    /// What each row's constraints returned. Empty for a native landscape.
-    pub(super) constraints: Vec<Constraints>,
+    /// What the constraints returned, row after row, and where each row's part ends. Empty for a native landscape.
+    margins: Vec<f64>,
+    ends: Vec<usize>,
 }
 
 impl Readings {
@@ -20,15 +19,26 @@ impl Readings {
     pub fn push(&mut self, value: f64, constraints: &[f64]) {
         let violated = || constraints.iter().copied().filter(|&excess| excess > 0.0 || excess.is_nan());
         self.values.push(value);
-        self.constraints.push(Constraints::from_slice(constraints));
+        self.margins.extend(constraints.iter().copied());
+        self.ends.push(self.margins.len());
         self.violations.push(violated().fold(0.0, |sum, excess| sum + excess));
         self.largest.push(violated().fold(0.0, f64::max));
+    }
+
+    /// What a row's constraints returned; of a native landscape, only a violation is known.
+    #[inline]
+    pub fn constraints(&self, row: usize) -> &[f64] {
+        match self.ends.get(row) {
+            Some(&end) => &self.margins[row.checked_sub(1).map_or(0, |before| self.ends[before])..end],
+            None => &self.violations[row..row + usize::from(self.violations[row] > 0.0)],
+        }
     }
 
     pub fn clear(&mut self) {
         self.values.clear();
         self.violations.clear();
         self.largest.clear();
-        self.constraints.clear();
+        self.margins.clear();
+        self.ends.clear();
     }
 }

@@ -7,10 +7,11 @@ use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 
 use super::readings::Readings;
+use super::snapshot::Memo;
 use super::{Batch, Optimizer, Settings};
 use crate::ensure;
 use crate::error::{Interrupt, Result};
-use crate::strategy::Proposals;
+use crate::strategy::Groups;
 
 /// A batch holds at most this many rows, and this many bits in all.
 const MAX_BATCH_ROWS: usize = 1 << 21;
@@ -32,6 +33,21 @@ impl Ticket {
     }
 }
 
+/// What is left to tell of a batch that was told in part, or superseded.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Remainder {
+    /// Of the batch as it was asked.
+    digest: u64,
+    /// The positions in it of the rows not yet told, ascending.
+    untold: Vec<usize>,
+}
+
+impl Remainder {
+    fn all(digest: u64, size: usize) -> Self {
+        Self { digest, untold: (0..size).collect() }
+    }
+}
+
 /// An infeasible recommendation's value, summed violation and largest single violation.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Breach {
@@ -46,9 +62,12 @@ pub struct Session {
     pub(super) breach: Option<Breach>,
     /// The sizes, by id, of batches whose rows were asked again. Each may still be told once, and is then counted.
     pub(super) superseded: BTreeMap<u64, usize>,
+    pub(super) remainders: BTreeMap<u64, Remainder>,
     /// Batches that were outstanding when this was loaded.
     orphans: Vec<u64>,
     patience: usize,
+    pub(super) linkage: Memo<Groups>,
+    pub(super) changes: Memo<Vec<u64>>,
 }
 
 impl Session {
@@ -58,7 +77,16 @@ impl Session {
 
     pub(super) fn around(optimizer: Optimizer) -> Self {
         let orphans: Vec<u64> = optimizer.outstanding().iter().map(|batch| batch.id).collect();
-        Self { patience: PATIENCE + 2 * orphans.len(), orphans, optimizer, breach: None, superseded: BTreeMap::new() }
+        Self {
+            patience: PATIENCE + 2 * orphans.len(),
+            orphans,
+            optimizer,
+            breach: None,
+            superseded: BTreeMap::new(),
+            remainders: BTreeMap::new(),
+            linkage: Memo::default(),
+            changes: Memo::default(),
+        }
     }
 
     /// The recommended point, its value and its largest violation.
@@ -92,35 +120,81 @@ impl Session {
 
     fn supersede(&mut self, id: u64) -> bool {
         let Ok(batch) = self.optimizer.ledger.get(id) else { return false };
-        self.superseded.insert(id, batch.proposals.tags.len());
-        if self.superseded.len() > MAX_SUPERSEDED {
-            self.superseded.pop_first();
+        let size = batch.proposals.tags.len();
+        self.remainders.entry(id).or_insert_with(|| Remainder::all(Ticket::of(batch).digest, size));
+        self.superseded.insert(id, size);
+        if self.superseded.len() > MAX_SUPERSEDED
+            && let Some((oldest, _)) = self.superseded.pop_first()
+        {
+            self.remainders.remove(&oldest);
         }
         self.optimizer.tell_first(id, &Readings::default()).is_ok()
     }
 
-    /// The number of rows in a batch that may be told.
-    pub fn size(&self, ticket: Ticket) -> Result<usize> {
-        if let Some(&size) = self.superseded.get(&ticket.id) {
-            return Ok(size);
+    /// Takes the readings of the rows at `positions` of a batch, or of all its rows. The others stay outstanding.
+    pub fn redeem(
+        &mut self,
+        ticket: Ticket,
+        positions: Option<&[usize]>,
+        readings: &Readings,
+        interrupt: Interrupt,
+    ) -> Result<()> {
+        let (Ticket { id, digest }, told) = (ticket, readings.values.len());
+        let (asked, size) = match (self.remainders.get(&id), self.superseded.get(&id)) {
+            (Some(remainder), _) => (remainder.digest, remainder.untold.len()),
+            // Checkpoints of version 0.1 hold no digests.
+            (None, Some(&size)) => (digest, size),
+            (None, None) => {
+                let batch = self.optimizer.ledger.get(id)?;
+                (Ticket::of(batch).digest, batch.proposals.tags.len())
+            }
+        };
+        ensure!(asked == digest, "batch {id} was not asked of this optimizer");
+        let Some(positions) = positions else {
+            ensure!(told == size, "part of batch {id} was already told; tell the rest as a slice of it");
+            self.remainders.remove(&id);
+            return self.tell(id, readings, interrupt);
+        };
+        let mut remainder = self.remainders.get(&id).cloned().unwrap_or_else(|| Remainder::all(digest, size));
+        let (mut places, mut taken) = (Vec::new(), vec![false; size]);
+        for position in positions {
+            let place = remainder.untold.binary_search(position).ok().filter(|&place| !taken[place]);
+            ensure!(place.is_some(), "candidate {position} of batch {id} was already told");
+            places.extend(place.inspect(|&place| taken[place] = true));
         }
-        let batch = self.optimizer.ledger.get(ticket.id)?;
-        ensure!(Ticket::of(batch) == ticket, "batch {} was not asked of this optimizer", ticket.id);
-        Ok(batch.proposals.tags.len())
+        let mut taken = taken.into_iter();
+        remainder.untold.retain(|_| taken.next() == Some(false));
+        let left = remainder.untold.len();
+        let late = self.superseded.remove(&id).is_some();
+        self.remainders.remove(&id);
+        if left > 0 {
+            self.remainders.insert(id, remainder);
+            self.superseded.extend(late.then_some((id, left)));
+        }
+        if late {
+            self.count(readings);
+            return Ok(());
+        }
+        let part = self.optimizer.ledger.split(id, &places)?;
+        self.tell(part, readings, interrupt)
+    }
+
+    /// Counts evaluations whose values are not used.
+    fn count(&mut self, Readings { values, violations, .. }: &Readings) {
+        let failed = values.iter().zip(violations).filter(|(value, violation)| value.is_nan() || violation.is_nan());
+        self.optimizer.counters.evaluations += values.len() as u64;
+        self.optimizer.counters.failures += failed.count() as u64;
     }
 
     /// Takes the readings of a batch's first rows; any others will be asked again. If `interrupt` cancels the work
     /// that follows, the readings are kept.
     pub fn tell(&mut self, id: u64, readings: &Readings, interrupt: Interrupt) -> Result<()> {
-        let Readings { values, violations, .. } = readings;
         if self.superseded.remove(&id).is_some() {
-            let failed =
-                values.iter().zip(violations).filter(|(value, violation)| value.is_nan() || violation.is_nan());
-            self.optimizer.counters.evaluations += values.len() as u64;
-            self.optimizer.counters.failures += failed.count() as u64;
+            self.remainders.remove(&id);
+            self.count(readings);
             return Ok(());
         }
-        let whole = self.optimizer.ledger.get(id)?.proposals.tags.len() == values.len();
+        let whole = self.optimizer.ledger.get(id)?.proposals.tags.len() == readings.values.len();
         let told =
             if whole { self.optimizer.tell(id, readings, interrupt) } else { self.optimizer.tell_first(id, readings) };
         self.patience = self.patience.saturating_sub(1);
@@ -130,12 +204,10 @@ impl Session {
 
     /// Puts a batch's finished rows first, so that they can be told without the others. Returns its new id.
     pub fn bring_forward(&mut self, id: u64, finished: &[bool]) -> u64 {
-        let Ok(Batch { epoch, proposals, .. }) = self.optimizer.ledger.close(id) else { return id };
-        let mut order: Vec<usize> = (0..proposals.tags.len()).collect();
+        let Ok(batch) = self.optimizer.ledger.get(id) else { return id };
+        let mut order: Vec<usize> = (0..batch.proposals.tags.len()).collect();
         order.sort_by_key(|&index| finished.get(index) != Some(&true));
-        let mut sorted = Proposals::new(proposals.rows.bits());
-        order.into_iter().for_each(|index| sorted.push(proposals.rows.row(index), proposals.tags[index]));
-        self.optimizer.ledger.open(epoch, sorted).id
+        self.optimizer.ledger.split(id, &order).unwrap_or(id)
     }
 
     fn note_breach(&mut self, readings: &Readings) {

@@ -326,6 +326,11 @@ impl Strategy for Tracker {
         groups::components(self.shared.bits, found.chain(detected).chain(links.known.iter().map(Vec::as_slice)))
     }
 
+    fn linkage_signature(&self) -> Option<u64> {
+        let detected = if self.shared.facts.model.proven { 0 } else { self.shared.links.signature() };
+        Some(self.proposers.iter().fold(detected, |all, proposer| all ^ proposer.links_signature()))
+    }
+
     fn knowledge(&self) -> Knowledge {
         let (mut population, memory) = (Rows::new(self.shared.bits), Rows::new(self.shared.bits));
         population.push(&self.shared.best.row);

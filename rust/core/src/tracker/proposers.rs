@@ -53,6 +53,11 @@ pub trait Proposer {
         Vec::new()
     }
 
+    /// A number that takes no time to compute, and differs whenever its links do.
+    fn links_signature(&self) -> u64 {
+        0
+    }
+
     /// Adds to what outlasts this version of the code.
     fn store(&self, _knowledge: &mut Knowledge) {}
 

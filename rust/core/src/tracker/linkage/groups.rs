@@ -1,7 +1,9 @@
 //! Linkage that needs no model of the values: groups of bits, and moves that have paid.
 
 use std::collections::VecDeque;
+use std::hash::{BuildHasher, Hash};
 
+use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
@@ -23,6 +25,12 @@ pub fn flipped(row: &[u64], positions: &[usize]) -> Row {
 
 pub fn difference(a: &[u64], b: &[u64]) -> Bits {
     bits::ones(&bits::xor(a, b)).collect()
+}
+
+/// A set's signature is the exclusive or of those of its members, so it can be kept up as they come and go.
+pub fn signature(member: impl Hash) -> u64 {
+    let hash = FxBuildHasher.hash_one(member);
+    (hash ^ hash >> 32).wrapping_mul(hash | 1)
 }
 
 /// The partition of `0..bits` in which each of the sets lies within one group.
@@ -54,15 +62,26 @@ pub struct Links {
     earlier: Vec<Bits>,
     /// Most recent first.
     paid: VecDeque<Bits>,
+    signature: u64,
 }
 
 impl Links {
     pub fn new(bits: usize, known: &Groups) -> Self {
         let known = known.iter().filter(|group| group.len() > 1).cloned().collect();
-        let mut links =
-            Self { known, learned: vec![Bits::new(); bits], earlier: vec![Bits::new(); bits], paid: VecDeque::new() };
+        let mut links = Self {
+            known,
+            learned: vec![Bits::new(); bits],
+            earlier: vec![Bits::new(); bits],
+            paid: VecDeque::new(),
+            signature: 0,
+        };
         links.known.clone().iter().for_each(|group| links.learn(group));
         links
+    }
+
+    /// Differs whenever the learned groups do.
+    pub fn signature(&self) -> u64 {
+        self.signature
     }
 
     pub fn group_of(&self, bit: usize) -> &[usize] {
@@ -74,12 +93,14 @@ impl Links {
             for &bit in group {
                 self.forget(bit);
                 self.learned[bit] = Bits::from_slice(group);
+                self.signature ^= signature((bit, group));
             }
         }
     }
 
     pub fn forget(&mut self, bit: usize) {
         let (group, earlier) = (std::mem::take(&mut self.learned[bit]), &mut self.earlier[bit]);
+        self.signature ^= if group.is_empty() { 0 } else { signature((bit, &group[..])) };
         earlier.retain(|other| !group.contains(other));
         earlier.insert_from_slice(0, &group);
         earlier.truncate(LARGEST_GROUP);

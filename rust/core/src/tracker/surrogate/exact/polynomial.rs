@@ -29,6 +29,7 @@ pub struct Polynomial {
     /// For each bit, the larger terms of non-zero weight that hold it, and those that begin with it.
     holding: Vec<Vec<usize>>,
     leading: Vec<Vec<usize>>,
+    signature: u64,
 }
 
 /// A polynomial at rest: only its terms of non-zero weight.
@@ -60,7 +61,7 @@ impl Polynomial {
     pub fn new(bits: usize) -> Self {
         let single = |bit| Term { bits: smallvec![bit], weight: 0.0, facets: Bits::new(), extensions: Vec::new() };
         let (terms, lists) = ((0..bits).map(single).collect(), vec![Vec::new(); bits]);
-        Self { anchor: bits::zeros(bits), constant: 0.0, terms, holding: lists.clone(), leading: lists }
+        Self { anchor: bits::zeros(bits), constant: 0.0, terms, holding: lists.clone(), leading: lists, signature: 0 }
     }
 
     pub fn snapshot(&self) -> Snapshot {
@@ -127,6 +128,7 @@ impl Polynomial {
         if term.bits.len() > 1 && was_zero != (weight == 0.0) {
             let update =
                 |list: &mut Vec<usize>| if was_zero { list.push(id) } else { list.retain(|&other| other != id) };
+            self.signature ^= groups::signature(&term.bits);
             update(&mut self.leading[term.bits[0]]);
             term.bits.iter().for_each(|&bit| update(&mut self.holding[bit]));
         }
@@ -177,6 +179,11 @@ impl Polynomial {
 
     pub fn links(&self) -> impl Iterator<Item = &[usize]> {
         self.leading.iter().flatten().map(|&id| &self.terms[id].bits[..])
+    }
+
+    /// Differs whenever the links do.
+    pub fn signature(&self) -> u64 {
+        self.signature
     }
 
     pub fn components(&self) -> Groups {

@@ -129,6 +129,10 @@ impl Proposer for Surrogate {
         self.model.links().collect()
     }
 
+    fn links_signature(&self) -> u64 {
+        self.model.signature()
+    }
+
     fn next(&mut self, shared: &mut Shared) -> Option<Request> {
         if self.phase != Phase::Anchored {
             self.drop_anchor(shared);

@@ -1,0 +1,94 @@
+//! Whether the candidates of a batch are still those that were asked.
+
+use ecga_core::bits::Rows;
+use numpy::ndarray::ArrayView2;
+use numpy::{PyArray2, PyArrayMethods, PyUntypedArray, PyUntypedArrayMethods, ToPyArray};
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyFloat, PyList, PyTuple};
+
+use crate::convert::pack;
+
+type Object<'py> = Bound<'py, PyAny>;
+
+/// Containers nested deeper than this are not looked into, since a choice may hold itself.
+const DEPTH: usize = 8;
+
+/// A private record of the candidates `x`: packed rows for a matrix of bits, and otherwise a copy.
+pub fn record<'py>(x: &Object<'py>, rows: &Rows) -> PyResult<Object<'py>> {
+    if x.is_instance_of::<PyList>() {
+        return copy(x, DEPTH);
+    }
+    let words = ArrayView2::from_shape([rows.len(), rows.width()], rows.words()).expect("the rows fit");
+    Ok(words.to_pyarray(x.py()).into_any())
+}
+
+/// The positions of the candidates in `x` that differ from their record.
+pub fn edited(x: &Object, record: &Object) -> PyResult<Vec<usize>> {
+    let all = 0..record.len()?;
+    if let Ok(record) = record.cast::<PyArray2<u64>>() {
+        let (record, rows) = (record.readonly(), packed(x).ok());
+        let (record, words) = (record.as_slice()?, record.shape()[1]);
+        let rows = rows.filter(|rows| rows.len() == all.end);
+        let kept =
+            |&index: &usize| rows.as_ref().is_some_and(|rows| *rows.row(index) == record[index * words..][..words]);
+        return Ok(all.filter(|index| !kept(index)).collect());
+    }
+    let whole = x.len().is_ok_and(|len| len == all.end);
+    let (x, record) = (x.cast::<PyList>().ok().filter(|_| whole), record.cast::<PyList>()?);
+    let kept =
+        |index| PyResult::Ok(x.is_some() && same(&x.expect("checked").get_item(index)?, &record.get_item(index)?));
+    Ok(all.filter(|&index| !kept(index).unwrap_or(false)).collect())
+}
+
+fn packed(x: &Object) -> PyResult<Rows> {
+    match x.cast::<PyArray2<bool>>() {
+        Ok(matrix) if matrix.is_c_contiguous() => pack(&matrix.readonly()),
+        _ => pack(&x.py().import("numpy")?.call_method1("ascontiguousarray", (x, "bool"))?.extract()?),
+    }
+}
+
+/// Copies the containers and shares all else, so that pickling a batch keeps each object identical to its record.
+fn copy<'py>(object: &Object<'py>, depth: usize) -> PyResult<Object<'py>> {
+    let Some(depth) = depth.checked_sub(1) else { return Ok(object.clone()) };
+    if let Ok(dict) = object.cast_exact::<PyDict>() {
+        let copied = dict.copy()?;
+        for (key, value) in dict {
+            let inner = copy(&value, depth)?;
+            if !inner.is(&value) {
+                copied.set_item(key, inner)?;
+            }
+        }
+        Ok(copied.into_any())
+    } else if let Ok(list) = object.cast::<PyList>() {
+        let items = list.iter().map(|item| copy(&item, depth)).collect::<PyResult<Vec<_>>>()?;
+        PyList::new(object.py(), items).map(Bound::into_any)
+    } else if object.cast::<PyUntypedArray>().is_ok() {
+        object.call_method0(pyo3::intern!(object.py(), "copy"))
+    } else {
+        Ok(object.clone())
+    }
+}
+
+fn same(object: &Object, record: &Object) -> bool {
+    object.is(record) || equal(object, record).unwrap_or(false)
+}
+
+fn equal(object: &Object, record: &Object) -> PyResult<bool> {
+    if let Ok(record) = record.cast_exact::<PyDict>() {
+        let dict = object.cast::<PyDict>()?;
+        let kept = |(key, value)| dict.get_item(key).ok().flatten().is_some_and(|item| same(&item, &value));
+        Ok(dict.len() == record.len() && record.iter().all(kept))
+    } else if let Ok(record) = record.cast::<PyList>() {
+        let list = object.cast::<PyList>()?;
+        Ok(list.len() == record.len() && list.iter().zip(record).all(|(item, value)| same(&item, &value)))
+    } else if let Ok(array) = record.cast::<PyUntypedArray>() {
+        let cells = |array: &Object<'_>| array.call_method0(pyo3::intern!(array.py(), "tobytes"))?.extract::<Vec<u8>>();
+        let alike = object.cast::<PyUntypedArray>().is_ok_and(|other| other.shape() == array.shape());
+        let listed = PyTuple::new(object.py(), [object, record])?;
+        Ok(alike && cells(object)? == cells(record)?
+            || object.py().import("numpy")?.call_method1("array_equal", listed)?.is_truthy()?)
+    } else {
+        let nan = |object: &Object| object.cast::<PyFloat>().is_ok_and(|float| float.value().is_nan());
+        Ok(nan(object) && nan(record) || object.eq(record)?)
+    }
+}

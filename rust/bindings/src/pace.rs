@@ -1,0 +1,35 @@
+//! Whether a step is worth releasing the interpreter for, judged by how long the latest steps took.
+
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use ecga_core::error::{Interrupt, Result};
+use pyo3::prelude::*;
+
+use crate::convert::{interruptible, listening};
+
+/// A tenth of the time for which a Python thread may keep the interpreter.
+const LONG_STEP: Duration = Duration::from_micros(500);
+/// Steps that are taken for long after a long one. It spans those between two fits of a model.
+const WARY_STEPS: u32 = 64;
+
+/// Taking the interpreter back from a busy thread costs milliseconds, so short steps keep it.
+#[derive(Default)]
+pub struct Pace {
+    wary_steps: AtomicU32,
+}
+
+impl Pace {
+    #[inline]
+    pub fn step<T: Send>(&self, py: Python<'_>, work: impl Send + FnOnce(Interrupt) -> Result<T>) -> PyResult<T> {
+        let wary_steps = self.wary_steps.load(Relaxed);
+        let timed = |interrupt: Interrupt| {
+            let start = Instant::now();
+            let result = work(interrupt);
+            let left = if start.elapsed() > LONG_STEP { WARY_STEPS } else { wary_steps.saturating_sub(1) };
+            self.wary_steps.store(left, Relaxed);
+            result
+        };
+        if wary_steps > 0 { interruptible(py, timed) } else { listening(timed) }
+    }
+}
