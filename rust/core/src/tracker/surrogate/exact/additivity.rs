@@ -90,7 +90,7 @@ impl AdditivityTest {
         } else if self.far.len() >= FACES {
             let transform = Transform::fit(&self.near, &self.far);
             self.verdict = if transform.is_some() { Verdict::Sum } else { Verdict::NoSum };
-            shared.scale.straighten(transform);
+            shared.scale.set_transform(transform);
         }
     }
 }

@@ -171,7 +171,7 @@ impl Surrogate {
     }
 
     fn give_up(&mut self, shared: &mut Shared) {
-        shared.scale.straighten(None);
+        shared.scale.set_transform(None);
         let pause = (shared.clock / 2).clamp(20 * shared.bits as u64, 2_000 * shared.bits as u64);
         *self = Self { era: self.era, ..Self::new(shared.bits) };
         self.cast_off(Phase::Dormant(shared.clock + pause));
