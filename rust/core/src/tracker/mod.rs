@@ -201,7 +201,7 @@ impl Tracker {
     fn record(&mut self, asker: Option<Part>, row: &[u64], outcome: Outcome) {
         let shared = &mut self.shared;
         shared.clock += 1;
-        shared.scale.observe(outcome);
+        shared.scale.observe(outcome, shared.situation.tolerance);
         self.hits_allowed = (self.hits_allowed + HITS_EARNED).min(HITS_EARNED * (shared.bits + 32));
         let exact = shared.noise.is_none();
         if exact {
@@ -295,6 +295,7 @@ impl Strategy for Tracker {
         shared.best.outcome = Outcome::FAILED;
         shared.epoch_start = shared.clock;
         shared.cache.clear();
+        shared.scale.changed();
         shared.doubts.clear();
         self.scheduler.changed();
         self.orders.clear();

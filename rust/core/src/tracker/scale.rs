@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 
 use crate::estimate::{Estimate, update_rate};
 use crate::outcome::Outcome;
+use crate::situation::Tolerance;
 use crate::tracker::transform::Transform;
 
 /// Distinct values kept at either end of a range. All but the innermost may be sentinels: programs have few.
@@ -42,7 +43,7 @@ impl Range {
     /// Differences of up to `step` are known to be ordinary.
     #[inline]
     fn add(&mut self, number: f64, step: f64) {
-        let (extremes, full) = (&mut self.extremes, self.extremes.len() == 2 * EXTREMES);
+        let (full, extremes) = (self.extremes.len() == 2 * EXTREMES, &mut self.extremes);
         if full && (extremes[EXTREMES - 1]..=extremes[EXTREMES]).contains(&number) || extremes.contains(&number) {
             return;
         }
@@ -109,8 +110,7 @@ pub struct Scale {
     /// Rounding that the values' digits show, and rounding that had to be measured.
     rounding: f64,
     floor: f64,
-    /// How far repeats may differ in value, and in violation.
-    jitter: (f64, f64),
+    jitter: Tolerance,
     transform: Option<Transform>,
 }
 
@@ -119,13 +119,15 @@ impl Scale {
         Self { summation: f64::EPSILON * (variables as f64).sqrt().max(4.0), ..Self::default() }
     }
 
+    /// `jitter` is how far repeats of a point may differ, though the objective counts as exact.
     #[inline]
-    pub fn observe(&mut self, Outcome { value, violation }: Outcome) {
+    pub fn observe(&mut self, Outcome { value, violation }: Outcome, jitter: Tolerance) {
+        self.jitter = jitter;
         if !(value + violation).is_finite() {
             return;
         }
         update_rate(&mut self.infeasible, violation > 0.0, FEASIBILITY_MEMORY);
-        if violation > self.jitter.1 {
+        if violation > self.jitter.violation {
             self.epoch.violations.add(violation, 0.0);
         }
         let step = if self.epoch.steps.count < TELLING_STEPS { 0.0 } else { self.step() };
@@ -145,7 +147,7 @@ impl Scale {
         let epoch = &mut self.epoch;
         let Some(latest) = epoch.latest.replace(value).filter(|&latest| epoch.values.holds(latest)) else { return };
         let difference = (value - latest).abs();
-        if difference > (self.summation * value.abs()).max(self.jitter.0) {
+        if difference > (self.summation * value.abs()).max(self.jitter.value) {
             epoch.steps.add(difference.to_bits() as f64, STEPS_REMEMBERED);
         }
         if epoch.steps.count >= TELLING_STEPS
@@ -178,11 +180,6 @@ impl Scale {
         (self.earlier_spread, self.epoch) = (self.widest(), Epoch::default());
     }
 
-    /// How far repeats of a point may differ, in value and in violation, though the objective counts as exact.
-    pub fn set_jitter(&mut self, value: f64, violation: f64) {
-        self.jitter = (value, violation);
-    }
-
     /// The typical difference between successive values; zero if none have differed.
     pub fn step(&self) -> f64 {
         let steps = self.epoch.steps;
@@ -199,8 +196,9 @@ impl Scale {
     }
 
     /// Whether an observed outcome is no measurement: a failure, an infinity, or a sentinel such as a cost of 1e9.
+    #[allow(dead_code)]
     pub fn is_void(&self, Outcome { value, violation }: Outcome) -> bool {
-        !self.epoch.values.holds(value) || violation > self.epoch.violations.high.max(self.jitter.1)
+        !self.epoch.values.holds(value) || violation > self.epoch.violations.high.max(self.jitter.violation)
     }
 
     /// One number that ranks outcomes nearly as their ordering does, for the parts that need arithmetic.
@@ -218,7 +216,7 @@ impl Scale {
 
     /// How far rounding and jitter may move a sum of `terms` merits.
     pub fn tolerance(&self, terms: usize) -> f64 {
-        (terms + 2) as f64 * self.rounding.max(self.floor).max(self.jitter.0 + self.penalty * self.jitter.1)
+        (terms + 2) as f64 * self.rounding.max(self.floor).max(self.jitter.value + self.penalty * self.jitter.violation)
     }
 
     /// Whether the values have many digits, and no rounding has been measured yet.
@@ -254,7 +252,7 @@ mod tests {
     use super::*;
 
     fn feed(scale: &mut Scale, values: impl IntoIterator<Item = f64>) {
-        values.into_iter().for_each(|value| scale.observe(Outcome::new(value, 0.0)));
+        values.into_iter().for_each(|value| scale.observe(Outcome::new(value, 0.0), Tolerance::default()));
     }
 
     fn ordinary(unit: f64) -> impl Iterator<Item = f64> {
@@ -289,8 +287,8 @@ mod tests {
     #[test]
     fn jitter_is_a_floor_on_the_tolerance() {
         let mut scale = Scale::new(100);
-        scale.set_jitter(1e-7, 0.0);
         feed(&mut scale, ordinary(1.0));
+        scale.observe(Outcome::new(50.0, 0.0), Tolerance { value: 1e-7, violation: 0.0 });
         assert_eq!(scale.tolerance(0), 2e-7);
     }
 }

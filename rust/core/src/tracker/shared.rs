@@ -71,7 +71,7 @@ impl Shared {
             noise: None,
             neutrality: 0.0,
             cache: Cache::new(start.bits),
-            scale: Scale::default(),
+            scale: Scale::new(start.space.len()),
             links: Links::new(start.bits, &start.groups),
             doubts: Vec::new(),
             suggestions: Vec::new(),
