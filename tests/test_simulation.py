@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from ecga import problems, schedules, simulate
+from ecga import Categorical, Integer, Real, measures, problems, schedules, simulate
 from ecga.algorithms import ECGA, PRESETS
 from ecga.schedules import Clock
 
@@ -110,6 +110,107 @@ def test_an_infeasible_population_scores_the_worst_value():
     assert simulate(failing, small("ecga"), max_evals=300, rng=0).error.tolist() == [np.inf, np.inf]
 
 
+@pytest.mark.parametrize("name", ["dcga1", "dcga2", "ecga-restart", "uga"])
+@pytest.mark.parametrize("notify", [True, False])
+def test_a_discarded_point_earns_no_credit(name, notify):
+    # Only the level changes, so the old best is still the optimum.
+    calls = []
+
+    def environment(epoch):
+        def fun(x):
+            calls.append(x.copy())
+            return x.sum() + 100 * epoch
+
+        return problems.from_function(fun, 40, direction="maximize", optimum=40 + 100 * epoch)
+
+    changing = schedules.by_epoch(environment, Clock([4000], "evaluations"))
+    trace = simulate(changing, small(name), max_evals=4100, notify=notify, rng=0)
+    assert measures.error_so_far(trace, [4000]) == 0
+    if notify and name != "uga":
+        own = np.maximum.accumulate(np.sum(calls[4001:4100], axis=1))
+        assert measures.error_so_far(trace, range(4001, 4101)).tolist() == [40 - own[0], *(40 - own)]
+        assert trace.error[-1] == 40 - own[-1] > 5
+    else:  # the converged population is still there
+        assert measures.error_so_far(trace, [4100]) == 0
+
+
+def test_a_point_that_is_still_held_keeps_its_credit():
+    changing = schedules.cyclic([problems.onemax(20)], Clock(6000, "evaluations"))
+    for name in ("ecga-rtr", "tracker"):
+        trace = simulate(changing, small(name), max_evals=6010, rng=0)
+        assert measures.evaluations_to_recover(trace).tolist() == [1]
+
+
+@pytest.mark.parametrize("algorithm", ["tracker", small("dcga2"), small("ecga-rtr")], ids=["tracker", "restart", "rtr"])
+@pytest.mark.parametrize("own", [False, True])
+def test_noise_is_seen_but_not_scored(algorithm, own):
+    exact, generator = problems.onemax(30), np.random.default_rng(0)
+    noisy = problems.noisy(exact, 3)
+    if own:
+        noisy = problems.from_function(
+            lambda x: x.sum() + generator.normal(0, 3), 30, direction="maximize", true=np.sum, optimum=30
+        )
+    with_noise, without = (
+        simulate(schedules.xor(problem, 0.2, 3, rng=0), algorithm, generations=6, generation_size=100, rng=0)
+        for problem in (noisy, exact)
+    )
+    values = np.concatenate([with_noise.best, with_noise.progress.best])
+    assert set(values) <= set(range(10, 31))
+    assert measures.offline_error(with_noise) > measures.offline_error(without)
+
+
+def test_each_run_draws_the_noise_from_its_own_seed():
+    noisy = problems.noisy(problems.dynamic_trap(3, 4, 2), 2.0)
+    first, again = (simulate(noisy, small("uga"), generations=4, rng=1) for _ in range(2))
+    assert pickle.dumps(first) == pickle.dumps(again)
+    values = problems.noisy(problems.noisy(problems.onemax(5), 3), 4, rng=0)(np.ones((4000, 5)))
+    assert (values.mean(), values.std()) == pytest.approx((5, 5), abs=0.25)
+    assert noisy.at(1).native is None
+    assert noisy.at(1).noiseless(np.ones(12)) == noisy.at(1).optimum
+
+
+@pytest.mark.parametrize("algorithm", ["tracker", small("uga")], ids=["tracker", "uga"])
+def test_a_value_beyond_the_optimum_is_an_error(algorithm):
+    for problem in (problems.onemax(30).with_optimum(10), problems.parabola(0).with_optimum(1e5)):
+        with pytest.raises(ValueError, match="beyond its stated optimum"):
+            simulate(problem, algorithm, max_evals=500, rng=0)
+    rounded = problems.from_function(lambda x: 0.1 + 0.2, 4, direction="maximize", optimum=0.3)
+    assert simulate(rounded, algorithm, max_evals=10, rng=0).error.tolist() == [0]
+
+
+@pytest.mark.parametrize(("direction", "target"), [("maximize", 18), ("maximize", "optimum"), ("minimize", 3)])
+def test_a_target_ends_the_run(direction, target):
+    seen, optimum = [], 20 if direction == "maximize" else 0
+    problem = problems.from_function(
+        lambda x: seen.append(x.sum()) or seen[-1], 20, direction=direction, optimum=optimum
+    )
+    trace = simulate(problem, small("uga"), target=target, rng=0)
+    goal = optimum if target == "optimum" else target
+    first = 1 + np.argmax(np.array(seen) >= goal if direction == "maximize" else np.array(seen) <= goal)
+    assert trace.summary()["evaluations_to_target"] == first > trace.nfev[-1] - 200
+    assert measures.evaluations_to_target(trace, 21 if direction == "maximize" else -1) == np.inf
+
+
+@pytest.mark.parametrize("batch", [False, True])
+def test_a_problem_may_have_named_variables(batch):
+    space = {"n": Integer(0, 9), "rate": Real(0, 1), "kind": Categorical(["a", "b", "c"])}
+
+    def environment(epoch):
+        def cost(x):
+            return abs(x["n"] - 3 - epoch) + x["rate"] + (x["kind"] != "b")
+
+        return problems.from_function(
+            cost, space, direction="minimize", batch=batch, optimum=0, constraints=lambda x: x["n"] - 8
+        )
+
+    changing = schedules.by_epoch(environment, Clock(400, "evaluations"))
+    assert simulate(changing, max_evals=800, rng=0).before_change[:, 1] == pytest.approx([0, 0], abs=0.01)
+    point = {"n": 9, "rate": 0.5, "kind": "b"}
+    assert (changing.space, changing.at(1)(point), changing.at(1).violation([point]).tolist()) == (space, 5.5, [1])
+    with pytest.raises(ValueError, match="only bit strings"):
+        changing.at(0).shuffled()
+
+
 def test_the_objectives_exception_comes_through():
     with pytest.raises(ZeroDivisionError):
         simulate(problems.from_function(lambda x: 1 / 0, 5, direction="maximize"), generations=1)
@@ -123,6 +224,8 @@ def test_the_objectives_exception_comes_through():
         ({"generations": 0}, ValueError, "generations must be at least 1"),
         ({"max_evals": 1.5}, TypeError, "max_evals must be an integer"),
         ({"record": "linkage"}, ValueError, "record must be"),
+        ({"target": "best"}, ValueError, "target must be"),
+        ({"problem": problems.maxcut([[0, 1]]), "target": "optimum"}, ValueError, "needs a known optimum"),
         ({"rng": "seed"}, TypeError, "rng"),
     ],
 )

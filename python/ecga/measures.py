@@ -1,28 +1,39 @@
 """Measures of a run of `simulate`. Those that need the optimum are NaN where it is unknown."""
 
+from __future__ import annotations
+
 import math
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ecga import _checks
 from ecga.problems import arrays
-from ecga.problems.arrays import Floats
-from ecga.trace import Trace
+from ecga.problems.arrays import Direction, Floats
+
+if TYPE_CHECKING:
+    from ecga.trace import Trace
 
 __all__ = [
     "best_so_far",
     "error_before_change",
     "error_so_far",
     "evaluations_to_recover",
+    "evaluations_to_target",
     "linkage_match",
     "offline_error",
     "offline_performance",
     "optimum_so_far",
     "summary",
 ]
+
+Target: TypeAlias = float | Literal["optimum"]
+
+# A value this near the optimum, as a share of it, differs only by the order in which a sum was added.
+ROUNDING = 1e-13
 
 
 def offline_error(trace: Trace, max_evals: int | None = None) -> float:
@@ -74,6 +85,38 @@ def evaluations_to_recover(trace: Trace, tolerance: float = 0.0) -> Floats:
     return np.where(np.isnan(progress.error[firsts]), np.nan, np.minimum.reduceat(spent, firsts))[1:]
 
 
+def evaluations_to_target(trace: Trace, target: Target | None = None) -> float:
+    """The evaluations until a feasible point first had the target's value or a better one; infinite if none did.
+
+    Args:
+        trace: The run.
+        target: A value, or `"optimum"`. By default the run's own `target`, or else the optimum.
+    """
+    given = trace.target if target is None else checked_target(target)
+    progress = trace.progress
+    goal = threshold("optimum" if given is None else given, progress.optimum, trace.direction)
+    reached = progress.best >= goal if trace.direction == "maximize" else progress.best <= goal
+    if reached.any():
+        return float(progress.start[reached][0] + 1)
+    return math.nan if np.isnan(goal).all() else math.inf
+
+
+def checked_target(target: Target) -> Target:
+    """Refuses all but a finite number and `"optimum"`."""
+    if not isinstance(target, str):
+        return _checks.number("target", target, finite=True)
+    if target != "optimum":
+        raise ValueError(f"target must be a number or 'optimum', not {target!r}")
+    return target
+
+
+def threshold(target: Target, optimum: float | Floats, direction: Direction) -> float | Floats:
+    """The worst value that reaches a target."""
+    if target != "optimum":
+        return target
+    return optimum + (-ROUNDING if direction == "maximize" else ROUNDING) * np.abs(optimum)
+
+
 def linkage_match(found: Iterable[Iterable[int]], true: Iterable[Iterable[int]]) -> float:
     """The F1 score of the pairs of bits that share a group: 1 if they are the same pairs, 0 if none is right.
 
@@ -91,7 +134,8 @@ def summary(trace: Trace) -> dict[str, float]:
     `mean_best`, `mean_error`, `diversity` and `linkage_match` are means over generations; `offline_performance` and
     `offline_error` over evaluations; `best_before_change` and `error_before_change` over whole epochs.
     `evaluations_to_recover` is the median over changes, infinite unless the optimum was regained after most of
-    them, and `never_recovered` is the share after which it was not.
+    them, and `never_recovered` is the share after which it was not. A run with a target also has
+    `evaluations_to_target`.
     """
     recoveries = evaluations_to_recover(trace)
     return {
@@ -106,7 +150,7 @@ def summary(trace: Trace) -> dict[str, float]:
         "never_recovered": _mean(np.where(np.isnan(recoveries), np.nan, np.isinf(recoveries))),
         "diversity": _mean(trace.diversity),
         "linkage_match": _mean(trace.linkage_match),
-    }
+    } | ({} if trace.target is None else {"evaluations_to_target": evaluations_to_target(trace)})
 
 
 def _mean(values: Floats | None) -> float:

@@ -1,11 +1,12 @@
 """What `simulate` records."""
 
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ecga import measures
 from ecga.problems.arrays import Direction, Floats
 
 Counts: TypeAlias = NDArray[np.int64]
@@ -15,7 +16,7 @@ Groups: TypeAlias = list[list[int]]
 def shortfall(values: Floats, optimum: Floats, direction: Direction) -> Floats:
     """How far values fall short of the optimum: never negative, 0 within rounding, NaN if it is unknown."""
     gap = optimum - values if direction == "maximize" else values - optimum
-    return np.where(gap <= 1e-13 * np.abs(optimum), 0.0, gap)
+    return np.where(gap <= measures.ROUNDING * np.abs(optimum), 0.0, gap)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,12 +40,31 @@ class Progress:
     epoch: Counts
 
 
+class Samples(NamedTuple):
+    """A few of a run's evaluations: the first four, ever rarer later ones, and then the best of each epoch.
+
+    Attributes:
+        epoch: The epoch of each.
+        packed: Its bits, as `numpy.packbits` packs a row.
+        value: Its true value.
+        violation: By how much it breaks the constraints.
+        is_best: Whether it was kept for being the best of its epoch.
+    """
+
+    epoch: Counts
+    packed: NDArray[np.uint8]
+    value: Floats
+    violation: Floats
+    is_best: NDArray[np.bool_]
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Trace:
     """The record of one run of `simulate`. Its arrays and lists have one entry for each generation.
 
     Attributes:
-        best: The best current value in the population; for the tracker, that of its recommendation.
+        best: The best true value in the population; for the tracker, that of its recommendation; for an algorithm of
+            your own, the best that it has evaluated since the last change.
         optimum: The best possible value; NaN if it is unknown.
         error: The distance between the two, at least 0 in either direction; NaN if the optimum is unknown.
         epoch: The epoch in which the generation ended.
@@ -54,6 +74,9 @@ class Trace:
         linkage_match: Their agreement with the true groups, from 0 to 1, if they were recorded.
         progress: The record by evaluation, from which `ecga.measures` works.
         before_change: The best value, in column 0, and its error, in column 1, at the end of each whole epoch.
+        direction: The problem's.
+        target: The one at which the run was to stop, if any.
+        samples: The evaluations by which a study knows its objective again.
     """
 
     best: Floats
@@ -66,12 +89,13 @@ class Trace:
     linkage_match: Floats | None
     progress: Progress
     before_change: Floats
+    direction: Direction = "maximize"
+    target: measures.Target | None = None
+    samples: Samples | None = None
 
     def __repr__(self) -> str:
         return f"<Trace of {len(self.best)} generations and {self.nfev[-1]:,} evaluations; last best {self.best[-1]:g}>"
 
     def summary(self) -> dict[str, float]:
         """Every measure of the run that is a single number; see `ecga.measures.summary`."""
-        from ecga.measures import summary
-
-        return summary(self)
+        return measures.summary(self)

@@ -15,7 +15,7 @@ def test_a_run_is_simulate_with_its_seed(tmp_path):
     expected = ecga.simulate(problems.dynamic_trap(3, 6, 3), ALGORITHMS["rtr"], generations=9, rng=3)
     stored = results.traces("trap")["rtr"][1]
     np.testing.assert_equal(vars(stored.progress), vars(expected.progress))
-    np.testing.assert_equal(vars(stored) | {"progress": None}, vars(expected) | {"progress": None})
+    np.testing.assert_equal(vars(stored) | {"progress": None}, vars(expected) | {"progress": None, "samples": None})
     row = results.table.query("problem == 'trap' and algorithm == 'rtr' and seed == 3").iloc[0]
     np.testing.assert_equal(row[list(expected.summary())].to_dict(), expected.summary())
     assert json.loads(row["settings"])["replacement"] == "rtr"

@@ -2,7 +2,7 @@
 
 from ecga.problems.combinatorial import ising, knapsack, maxcut, maxsat, qubo
 from ecga.problems.decomposable import folded_trap, nk, onemax, parabola, tables, trap, unitation
-from ecga.problems.dynamic import Clock, DynamicProblem
+from ecga.problems.dynamic import Clock, DynamicProblem, noisy
 from ecga.problems.files import read_knapsack, read_maxcut, read_maxsat
 from ecga.problems.problem import Problem, from_function
 from ecga.problems.published import dynamic_trap, modified_trap, moving_parabola, switching_trap
@@ -21,6 +21,7 @@ __all__ = [
     "modified_trap",
     "moving_parabola",
     "nk",
+    "noisy",
     "onemax",
     "parabola",
     "qubo",

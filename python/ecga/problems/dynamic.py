@@ -6,11 +6,13 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
-from typing import Literal, Self, TypeAlias
+from typing import Literal, Self, TypeAlias, overload
 
 from ecga import _checks
-from ecga.problems.arrays import Direction
+from ecga.problems.arrays import Direction, Seed
+from ecga.problems.noise import Noise
 from ecga.problems.problem import Problem
+from ecga.spaces import Space
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,11 @@ class DynamicProblem:
     def __repr__(self) -> str:
         return f"<DynamicProblem {self.name}: {self.direction}, {self.n_bits} bits, changing {self.clock}>"
 
+    @property
+    def space(self) -> Space:
+        """The variables, the same in every epoch."""
+        return self.at(0).space
+
     def at(self, epoch: int) -> Problem:
         """The static problem of an epoch, counted from 0. The same epoch always gives the same problem."""
         problem = static(f"the environment of epoch {epoch}", self._environment(_checks.integer("epoch", epoch, 0)))
@@ -102,6 +109,46 @@ def static(name: str, problem: object) -> Problem:
             "ecga.problems.from_function makes one of a function"
         )
     return problem
+
+
+def changing(name: str, problem: object) -> DynamicProblem:
+    """Takes either kind of problem; a static one becomes one that never changes."""
+    if isinstance(problem, Problem):
+        return cyclic([problem], Clock(()), name=problem.name)
+    if not isinstance(problem, DynamicProblem):
+        raise TypeError(
+            f"{name} must come from ecga.problems or ecga.schedules, not {problem!r}; "
+            "ecga.problems.from_function makes one of a function"
+        )
+    return problem
+
+
+@overload
+def noisy(problem: Problem, sd: float, *, rng: Seed = None) -> Problem: ...
+@overload
+def noisy(problem: DynamicProblem, sd: float, *, rng: Seed = None) -> DynamicProblem: ...
+def noisy(problem: Problem | DynamicProblem, sd: float, *, rng: Seed = None) -> Problem | DynamicProblem:
+    """Adds independent Gaussian noise to every value. `simulate` scores by the true values.
+
+    Args:
+        problem: Static or changing. Its constraints stay exact.
+        sd: The standard deviation.
+        rng: Seeds the noise of direct calls. In `simulate` and studies, each run draws it from its own seed.
+    """
+    noise = Noise(_checks.number("sd", sd, 0, finite=True), None if rng is None else _checks.seed(rng))
+    name = f"{changing('problem', problem).name}, noise {noise.sd:g}"
+    if isinstance(problem, Problem):
+        return replace(_with_noise(problem, noise), name=name)
+    return replace(problem, name=name, _environment=partial(_noisy_epoch, problem, noise))
+
+
+def _with_noise(problem: Problem, noise: Noise) -> Problem:
+    earlier = problem._noise
+    return replace(problem, _noise=noise if earlier is None else replace(noise, sd=math.hypot(earlier.sd, noise.sd)))
+
+
+def _noisy_epoch(problem: DynamicProblem, noise: Noise, epoch: int) -> Problem:
+    return _with_noise(problem.at(epoch), noise)
 
 
 def by_epoch(environment: Callable[[int], Problem], cycle: Cycle, *, name: str | None = None) -> DynamicProblem:

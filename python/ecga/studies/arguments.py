@@ -9,7 +9,7 @@ import cloudpickle
 from ecga import _checks
 from ecga.algorithms import Algorithm, resolve
 from ecga.problems import DynamicProblem, Problem
-from ecga.simulation import Extra
+from ecga.simulation.options import Extra
 
 AnyProblem: TypeAlias = Problem | DynamicProblem
 Source: TypeAlias = AnyProblem | Callable[[int], AnyProblem]

@@ -15,6 +15,12 @@ from types import CodeType, FunctionType, ModuleType
 
 import numpy as np
 
+from ecga.problems.function import Function
+from ecga.problems.problem import Problem
+
+# Left out while they are unused, so that the digests in folders of format 1 still match.
+_ADDED_FIELDS: dict[type, tuple[str, ...]] = {Problem: ("_noise",), Function: ("true", "space")}
+
 
 def fingerprint(value: object) -> str:
     """Digests the data in `value`, and the code and global variables of the user's functions that it reaches."""
@@ -103,6 +109,13 @@ def _instance_parts(value: object) -> Iterable[object]:
         return wrapped, re.sub(r"0x[0-9a-fA-F]+", "", repr(value))
     if isinstance(recipe, str):
         return wrapped, recipe
+    if type(value) in _ADDED_FIELDS:
+        state = {
+            name: field
+            for name, field in recipe[2].items()
+            if field is not None or name not in _ADDED_FIELDS[type(value)]
+        }
+        recipe = *recipe[:2], state, *recipe[3:]
     return wrapped, *(list(part) if isinstance(part, Iterator) else part for part in recipe)
 
 

@@ -19,7 +19,7 @@ import ecga
 from ecga import _study_worker
 from ecga._optimizer import pools
 from ecga.algorithms import Algorithm, resolve
-from ecga.simulation import Extra
+from ecga.simulation.options import Extra
 from ecga.studies import arguments, rows, store
 from ecga.studies.arguments import AnyProblem, Source
 from ecga.studies.fingerprint import fingerprint

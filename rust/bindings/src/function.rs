@@ -7,16 +7,17 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::{PyTraverseError, PyVisit};
 
-use crate::convert::{unpack, unpack_row};
+use crate::candidates::Codec;
 use crate::landscape::{Floats, pack_exactly};
 use crate::values;
 
-/// Gives `(x ^ mask)[positions]` to `fun` and to `constraints`. Without `fun`, every value is zero.
+/// Gives `(x ^ mask)[positions]`, decoded, to `fun` and to `constraints`. Without `fun`, every value is zero.
 #[pyclass(frozen, module = "ecga._core")]
 pub struct Function {
     fun: Option<Py<PyAny>>,
     constraints: Option<Py<PyAny>>,
     batch: bool,
+    codec: Py<Codec>,
     mask: Row,
     /// None if no bit has moved.
     positions: Option<Vec<u32>>,
@@ -45,7 +46,7 @@ impl Function {
         let (fun, constraints) = (self.fun.as_ref(), self.constraints.as_ref());
         readings.clear();
         if self.batch && !rows.is_empty() {
-            let call = |function: &Py<PyAny>| function.bind(py).call1((unpack(py, &rows)?,));
+            let call = |function: &Py<PyAny>| function.bind(py).call1((self.codec.get().many(py, &rows)?,));
             let values = match fun {
                 Some(fun) => values::values(&call(fun)?, rows.len(), "fun must return")?,
                 None => vec![0.0; rows.len()].into(),
@@ -54,7 +55,7 @@ impl Function {
         }
         rows.iter().try_for_each(|row| {
             py.check_signals()?;
-            let call = |function: &Py<PyAny>| function.bind(py).call1((unpack_row(py, row, self.bits),));
+            let call = |function: &Py<PyAny>| function.bind(py).call1((self.codec.get().one(py, row)?,));
             let value = fun.map_or(Ok(0.0), |fun| values::value(&call(fun)?))?;
             values::push_one(readings, value, constraints.map(call).transpose()?.as_ref())
         })
@@ -68,6 +69,7 @@ impl Function {
         fun: Option<Py<PyAny>>,
         constraints: Option<Py<PyAny>>,
         batch: bool,
+        codec: Py<Codec>,
         positions: PyReadonlyArray1<u32>,
         mask: PyReadonlyArray1<bool>,
     ) -> PyResult<Self> {
@@ -77,7 +79,7 @@ impl Function {
             return Err(PyValueError::new_err("positions must name a bit of mask for each of its bits"));
         }
         let positions = (!positions.iter().copied().eq(0..bits as u32)).then(|| positions.to_vec());
-        Ok(Self { fun, constraints, batch, mask: Rows::pack(bits, mask).row(0).into(), positions, bits })
+        Ok(Self { fun, constraints, batch, codec, mask: Rows::pack(bits, mask).row(0).into(), positions, bits })
     }
 
     /// The rows' values and violations.

@@ -3,20 +3,83 @@
 use ecga_core::bits::Rows;
 use ecga_core::error::Error;
 use ecga_core::optimizer::readings::Readings;
-use ecga_core::simulation::{self, diversity};
+use ecga_core::outcome::Direction;
+use ecga_core::simulation::{self, record};
 use ecga_core::strategy::Groups;
-use numpy::{PyArray1, PyArray2};
+use numpy::{PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 
-use crate::convert::{interruptible, unpack};
+use crate::convert::{interruptible, pack, unpack, unpack_row};
 use crate::function::Function;
-use crate::landscape::Landscape;
+use crate::landscape::{Floats, Landscape, pack_exactly};
 use crate::optimizer::Optimizer;
+
+type Point<'py> = Bound<'py, PyArray1<bool>>;
 
 #[derive(FromPyObject)]
 enum Evaluator {
     Native(Py<Landscape>),
     Python(Py<Function>),
+}
+
+#[pyclass(module = "ecga._core")]
+pub struct Record {
+    inner: record::Record,
+    bits: usize,
+}
+
+#[pymethods]
+impl Record {
+    #[new]
+    fn new(maximize: bool, bits: usize) -> Self {
+        Self { inner: record::Record::new(if maximize { Direction::Maximize } else { Direction::Minimize }), bits }
+    }
+
+    #[getter]
+    fn evaluations(&self) -> u64 {
+        self.inner.evaluations()
+    }
+
+    #[getter]
+    fn reached_target(&self) -> bool {
+        self.inner.reached_target()
+    }
+
+    fn begin_epoch(&mut self, target: Option<f64>) {
+        self.inner.begin_epoch(target);
+    }
+
+    fn add(
+        &mut self,
+        rows: PyReadonlyArray2<bool>,
+        values: PyReadonlyArray1<f64>,
+        violations: PyReadonlyArray1<f64>,
+    ) -> PyResult<()> {
+        let readings = values.as_slice()?.iter().zip(violations.as_slice()?);
+        for (row, (&value, &violation)) in pack_exactly(&rows, self.bits)?.iter().zip(readings) {
+            self.inner.add(row, value, violation, || true);
+        }
+        Ok(())
+    }
+
+    /// The best point of an epoch that has had an evaluation, with its value and violation.
+    fn best<'py>(&self, py: Python<'py>) -> Option<(Point<'py>, f64, f64)> {
+        self.inner.best().map(|(row, value, violation)| (unpack_row(py, row, self.bits), value, violation))
+    }
+
+    fn improvements<'py>(&self, py: Python<'py>) -> (Bound<'py, PyArray1<i64>>, Floats<'py>) {
+        let all = || self.inner.improvements().iter();
+        let evaluations = PyArray1::from_iter(py, all().map(|improvement| improvement.evaluation as i64));
+        (evaluations, PyArray1::from_iter(py, all().map(|improvement| improvement.value)))
+    }
+
+    /// Each sample's number, point, value and violation.
+    fn samples<'py>(&self, py: Python<'py>) -> Vec<(u64, Point<'py>, f64, f64)> {
+        let convert = |sample: &record::Sample| {
+            (sample.evaluation, unpack_row(py, &sample.row, self.bits), sample.value, sample.violation)
+        };
+        self.inner.samples().iter().map(convert).collect()
+    }
 }
 
 #[pyclass(module = "ecga._core")]
@@ -26,43 +89,58 @@ pub struct Simulation(simulation::Simulation);
 impl Simulation {
     /// Drives a copy of `optimizer`.
     #[new]
-    fn new(optimizer: &Bound<Optimizer>) -> PyResult<Self> {
-        Ok(Self(simulation::Simulation::new(optimizer.get().lock(optimizer.py())?.optimizer.clone())))
+    fn new(optimizer: &Bound<Optimizer>, keeps_population: bool) -> PyResult<Self> {
+        let copy = optimizer.get().lock(optimizer.py())?.optimizer.clone();
+        Ok(Self(simulation::Simulation::new(copy, keeps_population)))
     }
 
-    fn change(&mut self, notify: bool) {
-        self.0.change(notify);
+    fn notify_change(&mut self) {
+        self.0.notify_change();
     }
 
-    /// Goes on up to the first of two limits, and returns the evaluations and generations so far.
+    /// Goes on up to the first limit, and returns the generations so far. `noise` takes the rows and the evaluator's
+    /// values, and returns those that the algorithm sees and the true ones.
     fn advance(
         &mut self,
         py: Python,
+        record: &mut Record,
         evaluator: Evaluator,
+        noise: Option<Py<PyAny>>,
         evaluations: u64,
         generations: u64,
-    ) -> PyResult<(u64, u64)> {
-        let mut failure = None;
-        let evaluate = |rows: &Rows, readings: &mut Readings| match &evaluator {
-            Evaluator::Native(landscape) => {
-                landscape.get().0.evaluate(rows, &mut readings.values, &mut readings.violations);
-                Ok(())
+    ) -> PyResult<u64> {
+        let read = |rows: &Rows, readings: &mut Readings, true_values: &mut Vec<f64>| {
+            match &evaluator {
+                Evaluator::Native(landscape) => {
+                    landscape.get().0.evaluate(rows, &mut readings.values, &mut readings.violations);
+                }
+                Evaluator::Python(function) => Python::attach(|py| function.get().read(py, rows, readings))?,
             }
-            Evaluator::Python(function) => {
-                Python::attach(|py| function.get().read(py, rows, readings)).map_err(|error| {
-                    failure = Some(error);
-                    Error::Interrupted
-                })
-            }
+            let Some(noise) = &noise else { return Ok(()) };
+            Python::attach(|py| {
+                let split = noise.bind(py).call1((unpack(py, rows)?, PyArray1::from_slice(py, &readings.values)))?;
+                let (seen, exact): (PyReadonlyArray1<f64>, PyReadonlyArray1<f64>) = split.extract()?;
+                readings.values.copy_from_slice(seen.as_slice()?);
+                true_values.extend_from_slice(exact.as_slice()?);
+                PyResult::Ok(())
+            })
         };
-        interruptible(py, |interrupt| self.0.advance(evaluations, generations, evaluate, interrupt))
+        let mut failure = None;
+        let evaluate = |rows: &Rows, readings: &mut Readings, true_values: &mut Vec<f64>| {
+            read(rows, readings, true_values).map_err(|error| {
+                failure = Some(error);
+                Error::Interrupted
+            })
+        };
+        interruptible(py, |interrupt| self.0.advance(&mut record.inner, evaluations, generations, evaluate, interrupt))
             .map_err(|error| failure.unwrap_or(error))?;
-        let optimizer = self.0.optimizer();
-        Ok((optimizer.counters().evaluations, optimizer.strategy().generation()))
+        Ok(self.0.optimizer().strategy().generation())
     }
 
-    fn population_best(&self) -> f64 {
-        self.0.population_best()
+    /// The best stored value in the population; NaN if no member is feasible.
+    fn population_best(&self, record: &Record) -> f64 {
+        let outcomes = self.0.optimizer().strategy().population().1;
+        outcomes.iter().max().map_or(f64::NAN, |&best| record.inner.feasible_value(best))
     }
 
     fn population<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray2<bool>>> {
@@ -78,20 +156,21 @@ impl Simulation {
     }
 
     fn diversity(&self) -> f64 {
-        diversity(self.0.optimizer().strategy().population().0)
+        simulation::diversity(self.0.optimizer().strategy().population().0)
     }
 
     fn linkage(&self) -> Groups {
         self.0.optimizer().strategy().linkage()
     }
+}
 
-    fn improvements<'py>(&self, py: Python<'py>) -> (Bound<'py, PyArray1<i64>>, Bound<'py, PyArray1<f64>>) {
-        let all = || self.0.improvements().iter();
-        let evaluations = PyArray1::from_iter(py, all().map(|improvement| improvement.evaluation as i64));
-        (evaluations, PyArray1::from_iter(py, all().map(|improvement| improvement.value)))
-    }
+#[pyfunction]
+fn diversity(rows: PyReadonlyArray2<bool>) -> PyResult<f64> {
+    Ok(simulation::diversity(&pack(&rows)?))
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(diversity, module)?)?;
+    module.add_class::<Record>()?;
     module.add_class::<Simulation>()
 }

@@ -1,93 +1,76 @@
-//! An optimiser under observation: `simulate` drives it a slice at a time, and it logs what the measures need.
+//! An optimiser under observation: `simulate` drives it a slice at a time, and a record keeps what the measures need.
 
+pub mod record;
+
+use self::record::Record;
+use crate::algorithm::Algorithm;
 use crate::bits::Rows;
 use crate::error::{Error, Interrupt, Result};
 use crate::optimizer::Optimizer;
 use crate::optimizer::readings::Readings;
-use crate::outcome::Outcome;
 
 /// Evaluations between polls of the interrupt, which a strategy with no long computation never polls itself.
 const POLL_EVERY: u64 = 256;
-
-/// An evaluation that was the first of its epoch, or better than all before it in that epoch.
-#[derive(Debug, Clone, Copy)]
-pub struct Improvement {
-    /// Counted from 0.
-    pub evaluation: u64,
-    /// With the user's sign; NaN if it failed or was infeasible.
-    pub value: f64,
-}
+/// Tags from here on mark the optimiser's own evaluations: probes, and that of its recommendation after a change.
+const OPTIMIZER_TAGS: u64 = 1 << 63;
 
 #[derive(Debug)]
 pub struct Simulation {
     optimizer: Optimizer,
-    /// The best since the last change, whether or not the optimiser knows of that change.
-    best: Option<Outcome>,
-    improvements: Vec<Improvement>,
+    /// Whether members of the population outlive a change.
+    keeps_population: bool,
     readings: Readings,
+    true_values: Vec<f64>,
 }
 
 impl Simulation {
-    pub fn new(optimizer: Optimizer) -> Self {
-        Self { optimizer, best: None, improvements: Vec::new(), readings: Readings::default() }
+    pub fn new(optimizer: Optimizer, keeps_population: bool) -> Self {
+        Self { optimizer, keeps_population, readings: Readings::default(), true_values: Vec::new() }
     }
 
     pub fn optimizer(&self) -> &Optimizer {
         &self.optimizer
     }
 
-    pub fn improvements(&self) -> &[Improvement] {
-        &self.improvements
+    pub fn notify_change(&mut self) {
+        self.optimizer.notify_change();
     }
 
-    pub fn change(&mut self, notify: bool) {
-        self.best = None;
-        if notify {
-            self.optimizer.notify_change();
-        }
-    }
-
-    /// Goes on until the optimiser has made `evaluations` in all or has completed `generations`. `evaluate` fills
-    /// in the rows' values and violations.
+    /// Goes on until the optimiser has made `evaluations` in all, has completed `generations` or has reached the
+    /// record's target. `evaluate` fills in the rows' readings and, if those are noisy, their true values.
     pub fn advance(
         &mut self,
+        record: &mut Record,
         evaluations: u64,
         generations: u64,
-        mut evaluate: impl FnMut(&Rows, &mut Readings) -> Result<()>,
+        mut evaluate: impl FnMut(&Rows, &mut Readings, &mut Vec<f64>) -> Result<()>,
         interrupt: Interrupt,
     ) -> Result<()> {
-        let direction = self.optimizer.settings().direction;
+        // Only the tracker learns from the optimiser's own evaluations; the others have credit for a point they hold.
+        let learns_from_all = matches!(self.optimizer.settings().algorithm, Algorithm::Tracker { .. });
         loop {
-            let done = self.optimizer.counters().evaluations;
-            if done >= evaluations || self.optimizer.strategy().generation() >= generations {
+            let done = record.evaluations();
+            if done >= evaluations || self.optimizer.strategy().generation() >= generations || record.reached_target() {
                 return Ok(());
             }
             let size = (self.optimizer.natural_batch(false) as u64).min(evaluations - done);
             if (done + size) / POLL_EVERY > done / POLL_EVERY && interrupt() {
                 return Err(Error::Interrupted);
             }
-            let batch = self.optimizer.ask(size as usize, interrupt)?.expect("no batch is outstanding");
-            let id = batch.id;
-            evaluate(&batch.proposals.rows, &mut self.readings)?;
-            let Readings { values, violations, .. } = &self.readings;
-            for (evaluation, (&value, &violation)) in (done..).zip(values.iter().zip(violations)) {
-                let outcome = Outcome::new(direction.orient(value), violation);
-                if self.best.is_none_or(|best| outcome > best) {
-                    self.best = Some(outcome);
-                    self.improvements.push(Improvement { evaluation, value: self.feasible_value(outcome) });
-                }
+            self.optimizer.ask(size as usize, interrupt)?;
+            let batch = self.optimizer.outstanding().back().expect("a batch is open when no other is outstanding");
+            self.true_values.clear();
+            evaluate(&batch.proposals.rows, &mut self.readings, &mut self.true_values)?;
+            let values = if self.true_values.is_empty() { &self.readings.values } else { &self.true_values };
+            let holds = |row: &[u64]| {
+                self.keeps_population && self.optimizer.strategy().population().0.iter().any(|member| member == row)
+            };
+            let proposals = batch.proposals.rows.iter().zip(&batch.proposals.tags);
+            for ((row, &tag), (&value, &violation)) in proposals.zip(values.iter().zip(&self.readings.violations)) {
+                record.add(row, value, violation, || tag < OPTIMIZER_TAGS || learns_from_all || holds(row));
             }
-            self.optimizer.tell(id, &self.readings, interrupt)?;
+            self.optimizer.tell(batch.id, &self.readings, interrupt)?;
         }
-    }
-
-    /// The best stored value in the population; NaN if no member is feasible.
-    pub fn population_best(&self) -> f64 {
-        self.optimizer.strategy().population().1.iter().max().map_or(f64::NAN, |&best| self.feasible_value(best))
-    }
-
-    fn feasible_value(&self, outcome: Outcome) -> f64 {
-        if outcome.feasible() { self.optimizer.settings().direction.orient(outcome.value) } else { f64::NAN }
     }
 }
 
