@@ -12,15 +12,15 @@ if TYPE_CHECKING:
     from ecga.optimizer import Optimizer
     from ecga.result import Batch, Result
     from ecga.simulation import simulate
-    from ecga.spaces import Binary, Categorical, Integer, Real
+    from ecga.spaces import Binary, Categorical, Integer, Ordinal, Real
     from ecga.static import maximize, minimize
     from ecga.studies import Study, load_study
     from ecga.trace import Trace
 
 __all__ = [
-    "ECGA", "Batch", "Binary", "Categorical", "Integer", "Model", "Optimizer", "Real", "Result", "Study", "Trace",
-    "Tracker", "__version__", "algorithms", "learn_model", "load_study", "maximize", "mdl", "measures", "minimize",
-    "plots", "problems", "schedules", "set_threads", "simulate", "spaces", "studies",
+    "ECGA", "Batch", "Binary", "Categorical", "Integer", "Model", "Optimizer", "Ordinal", "Real", "Result", "Study",
+    "Trace", "Tracker", "__version__", "algorithms", "learn_model", "load_study", "maximize", "mdl", "measures",
+    "minimize", "plots", "problems", "schedules", "set_threads", "simulate", "spaces", "studies",
 ]  # fmt: skip
 
 _EXPORTS = {
@@ -30,7 +30,7 @@ _EXPORTS = {
     "optimizer": ("Optimizer",),
     "result": ("Batch", "Result"),
     "simulation": ("simulate",),
-    "spaces": ("Binary", "Categorical", "Integer", "Real"),
+    "spaces": ("Binary", "Categorical", "Integer", "Ordinal", "Real"),
     "static": ("maximize", "minimize"),
     "studies": ("Study", "load_study"),
     "trace": ("Trace",),

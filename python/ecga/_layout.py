@@ -1,36 +1,67 @@
-"""Where each variable of a space lies in a row of bits."""
+"""A space as the core knows it: the way from points and tables to rows of bits, and back."""
 
 from __future__ import annotations
 
-import itertools
 import numbers
-from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Hashable, Iterable, Mapping
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ecga import _checks
+from ecga import _checks, _points
+from ecga._choices import ABSENT, Choices, as_array
 from ecga._core import MAX_BITS, Codec
-from ecga.spaces import Binary, Categorical, Integer, Real, Space, Variable
+from ecga._points import Kind, Missing
+from ecga.spaces import Binary, Categorical, Integer, Ordinal, Real, Space, Variable
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+UNNAMED = "x"
+
 
 class Candidates(list[Any]):
-    """Decoded candidates, one an item. Indexing by a variable's name gives its values as an array."""
+    """Decoded candidates, one an item. Indexing by a variable's name gives its values as an array.
+
+    Where a variable is inactive, its column holds NaN for a number and `None` for anything else.
+    """
+
+    # For each variable with a condition, what stands in for it.
+    _blanks: Mapping[str, Any] = {}
+
+    def __init__(self, candidates: Iterable[Any] = (), blanks: Mapping[str, Any] | None = None) -> None:
+        super().__init__(candidates)
+        if blanks:
+            self._blanks = blanks
 
     def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return Candidates(super().__getitem__(index), self._blanks)
         if not isinstance(index, str):
             return super().__getitem__(index)
-        values = [candidate[index] for candidate in self]
-        if all(isinstance(value, numbers.Number | np.ndarray) for value in values):
-            return np.array(values)
-        return np.fromiter(values, object, len(values))
+        if index not in self._blanks or all(index in candidate for candidate in self):
+            return as_array([candidate[index] for candidate in self])
+        blank = self._blanks[index]
+        values = [candidate.get(index, blank) for candidate in self]
+        return as_array(values) if blank is None else np.array(values, np.asarray(blank).dtype)
+
+
+class Declaration(NamedTuple):
+    """A variable or an array of them, as the codec reads it."""
+
+    name: str
+    size: int | None
+    kind: Kind
+    # The index of each variable that it depends on, with the numbers or the levels of choices that activate it.
+    when: list[tuple[int, list[Any]]]
+
+    def labels(self) -> list[str]:
+        return [self.name] if self.size is None else [f"{self.name}[{index}]" for index in range(self.size)]
 
 
 class Layout:
-    """Translates between a space's variables and bit positions."""
+    """Translates between a space's variables and rows of bits."""
 
     def __init__(self, space: Space) -> None:
         self.names: list[str] | None = None
@@ -43,71 +74,174 @@ class Layout:
             self.variables = [Binary(_checks.integer("space, the number of bits,", space, 1, MAX_BITS))]
         else:
             raise TypeError(f"space must be a number of bits, a variable or a dict of variables, not {space!r:.80}")
-        self.codec = Codec(self.variables, self.names, Candidates)
-        self.widths = self.codec.widths()
-        self.bits = _checks.integer("the number of bits in space", sum(self.widths), 1, MAX_BITS)
-        first = self.variables[0]
-        self.plain = self.names is None and isinstance(first, Binary) and first.n is not None
+        self.declarations = _declare(dict(zip(self.names or [UNNAMED], self.variables, strict=True)))
+        blanks = {each.name: _blank(each) for each in self.declarations if each.when}
+        self.codec = Codec(self.declarations, self.names is not None, partial(Candidates, blanks=blanks))
+        self.bits = self.codec.bits
+        self.sizes = [each.size or 1 for each in self.declarations]
+        first = self.declarations[0]
+        self.plain = self.names is None and first.kind is None and first.size is not None
 
     @property
     def space(self) -> Space:
         return self.variables[0] if self.names is None else dict(zip(self.names, self.variables, strict=True))
 
-    def classes(self) -> list[int]:
-        """A number for each variable, equal for those that take the same values."""
-        known: dict[str, int] = {}
-        keys = ("" if isinstance(variable, Binary) else repr(variable) for variable in self.variables)
-        return [known.setdefault(key, len(known)) for key in keys]
+    @cached_property
+    def labels(self) -> list[str]:
+        """The name of each of the core's variables."""
+        return [label for each in self.declarations for label in each.labels()]
 
-    def groups(self) -> list[list[int]]:
-        """The bits that spell one value."""
-        ends = itertools.accumulate(self.widths)
-        return [
-            list(range(end - width, end))
-            for variable, width, end in zip(self.variables, self.widths, ends, strict=True)
-            if width > 1 and not isinstance(variable, Binary)
-        ]
+    @cached_property
+    def _linkage_names(self) -> list[Any]:
+        if self.names is None:
+            return list(range(self.sizes[0]))
+        pairs = zip(self.variables, self.declarations, self.sizes, strict=True)
+        return [name for own, each, size in pairs for name in (each.labels() if own.size else [each.name] * size)]
 
     def name_groups(self, groups: list[list[int]]) -> list[list[Any]]:
         """Turns groups of bits into groups of variables, without those that say nothing new."""
         if self.plain:
             return groups
-        owners = [index for index, width in enumerate(self.widths) for _ in range(width)]
-        distinct = {tuple(sorted({owners[bit] for bit in group})) for group in groups}
-        linked = {index for group in distinct if len(group) > 1 for index in group}
-        names: list[Any] = self.names or [0]
-        return [[names[i] for i in group] for group in sorted(distinct) if len(group) > 1 or group[0] not in linked]
+        names = self._linkage_names
+        owners = sorted(map(sorted, self.codec.owners(groups)))
+        distinct = dict.fromkeys(tuple(dict.fromkeys(names[index] for index in group)) for group in owners)
+        linked = {name for group in distinct if len(group) > 1 for name in group}
+        return [list(group) for group in distinct if len(group) > 1 or group[0] not in linked]
 
-    def encode(self, x0: Any) -> NDArray[np.bool_]:
-        """Rows of bits for one starting point or many."""
-        if x0 is None:
+    def decode(self, rows: NDArray[np.bool_]) -> Any:
+        """Candidates, as a batch holds them."""
+        return self.codec.decode(np.ascontiguousarray(rows))
+
+    def columns(self, rows: NDArray[np.bool_]) -> dict[str, Any]:
+        """A table's column for each of `labels`, with missing values where a variable is inactive."""
+        import pandas as pd
+
+        table: dict[str, Any] = {}
+        for each, (values, active) in zip(
+            self.declarations, self.codec.columns(np.ascontiguousarray(rows)), strict=True
+        ):
+            cells = each.kind.take(values) if isinstance(each.kind, Choices) else values
+            cells = cells.astype(object) if cells.dtype.kind == "U" else cells
+            for label, column in zip(each.labels(), cells.reshape(len(rows), each.size or 1).T, strict=True):
+                if not each.when:
+                    table[label] = column
+                elif column.dtype.kind in "biu":
+                    table[label] = pd.array(column)
+                    table[label][~active] = pd.NA
+                else:
+                    table[label] = np.where(active, column, np.array(None if column.dtype == object else np.nan))
+        return table
+
+    def encode(self, points: Any, label: str = "x0") -> NDArray[np.bool_]:
+        """Rows of bits for one point, many, or a pandas table. Errors call them `label`."""
+        if points is None:
             return np.zeros((0, self.bits), bool)
+        if _points.is_pandas(points, "DataFrame"):
+            return self._encode_table(points, label)
         if self.plain:
-            return np.ascontiguousarray(_switches("x0", x0, self.bits, many=True).reshape(-1, self.bits))
-        many = isinstance(x0, list) if self.names is None else isinstance(x0, Iterable) and not isinstance(x0, Mapping)
-        return np.array([self._row(point) for point in (x0 if many else [x0])], bool).reshape(-1, self.bits)
-
-    def _row(self, point: Any) -> list[bool]:
+            return _switches(label, points, self.bits)
+        many = self._several(points)
+        points = (points if isinstance(points, np.ndarray) else list(points)) if many else [points]
         if self.names is None:
-            return self._cells(0, "x0", point)
-        if not isinstance(point, Mapping) or set(point) != set(self.names):
-            raise ValueError(f"x0 must be a dict with the keys {self.names}, or a list of such, not {point!r:.200}")
-        return [cell for i, name in enumerate(self.names) for cell in self._cells(i, f"x0[{name!r}]", point[name])]
+            cells = [points]
+        else:
+            points = [dict(point) if _points.is_pandas(point, "Series") else point for point in points]
+            self._check_keys(points, label, many)
+            cells = [[point.get(name, Missing) for point in points] for name in self.names]
+        columns = [_read(each, column) for each, column in zip(self.declarations, cells, strict=True)]
+        rows, fault = self.codec.encode(len(points), columns)
+        if fault is None:
+            return rows
+        point, index, element = fault
+        place = label + f"[{point}]" * many + f"[{self.declarations[index].name!r}]" * (self.names is not None)
+        raise _complaint(place, self.declarations[index], cells[index][point], element)
 
-    def _cells(self, index: int, label: str, value: Any) -> list[bool]:
-        match self.variables[index]:
-            case Binary(n):
-                return list(_switches(label, value, n, many=False).ravel())
-            case Integer(low, high):
-                level = _checks.integer(label, value, low, high) - low
-            case Real(low, high, bits):
-                if not low <= (real := _checks.number(label, value)) <= high:
-                    raise ValueError(f"{label} must be from {low} to {high}, not {value}")
-                unit = max(abs(low), abs(high))  # or the width could overflow
-                level = round((real / unit - low / unit) / (high / unit - low / unit) * (2**bits - 1))
-            case Categorical(choices):
-                level = _position(label, value, choices)
-        return self.codec.encode(index, level)
+    def _several(self, points: Any) -> bool:
+        if self.names is not None:
+            one = isinstance(points, Mapping | str) or _points.is_pandas(points, "Series")
+            return isinstance(points, Iterable) and not one
+        _, size, kind, _ = self.declarations[0]
+        if not (isinstance(points, list | tuple | range) or _points.is_pandas(points, "Series") or _is_array(points)):
+            return False
+
+        def is_choice(value: Any) -> bool:
+            return isinstance(kind, Choices) and kind.find(value) != ABSENT
+
+        if size is None:  # a list of choices is several points, even if it is a choice itself
+            return not is_choice(points) or (isinstance(points, list) and bool(points) and all(map(is_choice, points)))
+        first: Any = next(iter(points), [])
+        return (isinstance(first, list | tuple) or _is_array(first)) and not is_choice(first)
+
+    def _check_keys(self, points: list[Any], label: str, many: bool) -> None:
+        known, needed = set(self.names or ()), {each.name for each in self.declarations if not each.when}
+        for index, point in enumerate(points):
+            keys = point.keys() if isinstance(point, dict | Mapping) else None
+            if keys is None or not (keys == known or needed <= keys <= known):
+                if keys is None:
+                    fault = f"not {point!r:.200}"
+                else:
+                    lacking = sorted(needed - keys)
+                    fault = f"but lacks {lacking!r:.200}" if lacking else f"but also has {list(keys - known)!r:.200}"
+                raise ValueError(
+                    f"{label}{f'[{index}]' * many} must be a dict with the keys {self.names!r:.200}, {fault}"
+                )
+
+    def _encode_table(self, table: Any, label: str) -> NDArray[np.bool_]:
+        headers = [self._headers(table, each, label) for each in self.declarations]
+        columns = []
+        for each, names in zip(self.declarations, headers, strict=True):
+            if len(names) < 2 and names != each.labels():
+                columns.append(_read(each, table[names[0]] if names else [Missing] * len(table)))
+                continue
+            values, usable = zip(*(_points.read(each.kind, table[name]) for name in names), strict=True)
+            columns.append((np.column_stack(values).ravel(), np.column_stack(usable).ravel()))
+        rows, fault = self.codec.encode(len(table), columns)
+        if fault is None:
+            return rows
+        point, index, element = fault
+        each, names = self.declarations[index], headers[index] or [self.declarations[index].name]
+        name = names[element % len(names)]
+        place = f"{label}, row {table.index[point : point + 1].tolist()[0]!r}, column {name!r}"
+        cell = table[name].iloc[point] if name in table else Missing
+        raise _complaint(place, each, cell, element) if name == each.name else _points.complaint(place, each.kind, cell)
+
+    def _headers(self, table: Any, each: Declaration, label: str) -> list[Any]:
+        """The columns that hold a variable: one for each element, or one of whole arrays."""
+        options: list[list[Any]] = [each.labels(), [each.name]]
+        if self.names is None and table.shape[1] == (each.size or 1):
+            options.append(list(table.columns))
+        for names in options:
+            if all(name in table for name in names):
+                if not table.columns.is_unique and table.columns.isin(names).sum() > len(set(names)):
+                    raise ValueError(f"{label} has several columns of one name for {each.name!r}")
+                return names
+        if each.when:
+            return []
+        lacking = next(name for name in options[0] if name not in table)
+        raise ValueError(f"{label} has no column {lacking!r}, only {list(table.columns)!r:.200}")
+
+
+def _is_array(value: Any) -> bool:
+    return isinstance(value, np.ndarray) and value.ndim > 0
+
+
+def _read(each: Declaration, cells: Any) -> _points.Column:
+    if each.size is not None:
+        return _points.read_arrays(each.kind, cells, each.size)
+    return _points.read(each.kind, list(cells) if _is_array(cells) and cells.ndim > 1 else cells)
+
+
+def _complaint(place: str, each: Declaration, cell: Any, element: int) -> Exception:
+    if each.size is None or cell is Missing:
+        return _points.complaint(place, each.kind, cell)
+    if _points.elements(cell, each.size) is None:
+        return ValueError(f"{place} must hold {each.size:,} values, not {cell!r:.80}")
+    return _points.complaint(f"{place}[{element}]", each.kind, list(cell)[element])
+
+
+def _blank(each: Declaration) -> Any:
+    blank = np.nan if isinstance(each.kind, Integer | Real) else None
+    return blank if each.size is None else np.full(each.size, blank)
 
 
 def _check_named(space: Mapping[Any, Any]) -> None:
@@ -117,27 +251,55 @@ def _check_named(space: Mapping[Any, Any]) -> None:
         if not isinstance(name, str):
             raise TypeError(f"the names in space must be strings, not {name!r}")
         if not isinstance(variable, Variable):
-            raise TypeError(f"space[{name!r}] must be a Binary, Integer, Real or Categorical, not {variable!r:.80}")
+            kinds = "Binary, Integer, Real, Categorical or Ordinal"
+            raise TypeError(f"space[{name!r}] must be a {kinds}, not {variable!r:.80}")
 
 
-def _switches(label: str, value: Any, n: int | None, *, many: bool) -> NDArray[np.bool_]:
-    expected = "True or False" if n is None else f"{n} zeros and ones" + ", or rows of them" * many
+def _declare(space: dict[str, Variable]) -> list[Declaration]:
+    lists: dict[Hashable, int] = {}
+    kinds: dict[int, Kind] = {}  # by identity, since one variable often stands under many names
+    declarations = []
+    for name, variable in space.items():
+        if isinstance(variable, Categorical | Ordinal) and id(variable) not in kinds:
+            ordered, sized = isinstance(variable, Ordinal), variable.size is not None
+            kinds[id(variable)] = Choices(variable.choices, ordered=ordered, sized=sized, numbers=lists)
+        kind = variable if isinstance(variable, Integer | Real) else kinds.get(id(variable))
+        size = variable.size or (variable.n if isinstance(variable, Binary) else None)
+        declarations.append(Declaration(name, size, kind, []))
+    places = {name: index for index, name in enumerate(space)}
+    for each, variable in zip(declarations, space.values(), strict=True):
+        array, _, element = each.name.removesuffix("]").rpartition("[")
+        if array in places and element.isdigit() and each.name in declarations[places[array]].labels():
+            raise ValueError(f"the name {each.name!r} is also that of an element of {array!r}")
+        for name, values in (variable.when or {}).items():
+            if name not in places:
+                raise ValueError(f"when of {each.name!r} names {name!r}, which is no variable of the space")
+            each.when.append((places[name], _activating(each.name, declarations[places[name]], values)))
+    return declarations
+
+
+def _activating(name: str, parent: Declaration, values: list[Any]) -> list[Any]:
+    if parent.size is not None or (isinstance(parent.kind, Real) and parent.kind.step is None):
+        raise ValueError(f"when of {name!r} names {parent.name!r}, but cannot rest on an array or a Real without step")
+    found, usable = _points.read(parent.kind, values)
+    if not usable.all():
+        stray = values[int(usable.argmin())]
+        raise ValueError(f"when of {name!r} lists {stray!r:.80}, which is no value of {parent.name!r}")
+    return list(found.tolist())
+
+
+def _switches(label: str, value: Any, n: int) -> NDArray[np.bool_]:
+    expected = f"{label} must be {n} zeros and ones, or rows of them"
     try:
         cells = np.asarray(value)
     except ValueError:
-        raise ValueError(f"{label} must be {expected}, not rows of unequal length") from None
-    if (cells.shape[1:] if many and cells.ndim == 2 else cells.shape) != (() if n is None else (n,)):
-        raise ValueError(f"{label} must be {expected}, not an array of shape {cells.shape}")
-    if cells.dtype.kind not in "biuf" or not np.isin(cells, (0, 1)).all():
-        raise ValueError(f"{label} must be {expected}, but holds other values")
-    return np.asarray(cells != 0)
-
-
-def _position(label: str, value: Any, choices: tuple[Any, ...]) -> int:
-    """Prefers the very object, then an equal one of its type, since `1 == 1.0 == True`."""
-    identical = (i for i, choice in enumerate(choices) if choice is value)
-    alike = (i for i, choice in enumerate(choices) if type(choice) is type(value) and np.all(choice == value))
-    equal = (i for i, choice in enumerate(choices) if (choice == value) is True or (choice == value) is np.True_)
-    for position in itertools.chain(identical, alike, equal):
-        return position
-    raise ValueError(f"{label} must be one of {list(choices)!r:.200}, not {value!r:.80}")
+        raise ValueError(f"{expected}, not rows of unequal length") from None
+    if cells.shape != (0,) and (cells.ndim > 2 or cells.shape[-1:] != (n,)):
+        raise ValueError(f"{expected}, not an array of shape {cells.shape}")
+    if cells.dtype.kind not in "biuf":
+        raise ValueError(f"{expected}, but holds other values")
+    rows = cells.reshape(-1, n)
+    if (stray := (rows != 0) & (rows != 1)).any():
+        row, column = np.argwhere(stray)[0]
+        raise ValueError(f"{expected}, but holds other values: {rows[row, column]} in row {row}, column {column}")
+    return np.ascontiguousarray(rows != 0)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from ecga import _checks, _core, algorithms
@@ -55,8 +56,6 @@ class Optimizer:
         core = _core.Optimizer(
             layout.encode(x0),
             layout.codec,
-            layout.classes(),
-            layout.groups(),
             _checks.seed(rng),
             _checks.direction(direction) == "maximize",
             algorithms.to_json(algorithm),
@@ -191,37 +190,38 @@ class Optimizer:
 
     def save(self, path: PathLike) -> None:
         """Writes a checkpoint. The file is replaced in one step, so a crash leaves the earlier one whole."""
-        from ecga._optimizer import checkpoint
+        from ecga._optimizer import checkpoint, description
 
-        checkpoint.write(path, self._core.dump(checkpoint.describe(self._layout)))
+        checkpoint.write(path, self._core.dump(description.describe(self._layout)))
 
     @classmethod
-    def load(cls, path: PathLike, space: Space | None = None) -> Self:
+    def load(cls, path: PathLike, space: Space | None = None, *, strict: bool = True) -> Self:
         """Resumes from a checkpoint, running no code from it.
 
         Args:
             path: A file that `save` wrote, in this version or an earlier one.
-            space: The optimiser's space; needed only if it has categories that are not plain data.
+            space: The optimiser's space; needed only if it has categories that are not plain data. To change it,
+                call `set_space` afterwards.
+            strict: Refuse such a category if it is not like the one that was saved; otherwise trust its position.
 
         Raises:
             ValueError: The file is truncated, corrupt, from a newer version or of another space.
         """
-        from ecga._optimizer import checkpoint
+        from ecga._optimizer import checkpoint, description
 
-        content = checkpoint.read(path)
+        content, optimizer = checkpoint.read(path), cls.__new__(cls)
+        recover = partial(description.recover, space=space, strict=_checks.flag("strict", strict))
         try:
-            core, description = _core.Optimizer.parse(content)
+            optimizer._attach(*_core.Optimizer.parse(content, recover))
         except ValueError as error:
             raise ValueError(f"{path}: {error}") from None
-        optimizer = cls.__new__(cls)
-        optimizer._attach(core, checkpoint.recover(description, space))
         return optimizer
 
     def __getstate__(self) -> tuple[bytes, Space]:
         return self._core.dump(""), self.space
 
     def __setstate__(self, state: tuple[bytes, Space]) -> None:
-        self._attach(_core.Optimizer.parse(state[0])[0], Layout(state[1]))
+        self._attach(*_core.Optimizer.parse(state[0], lambda _: Layout(state[1])))
 
     def __repr__(self) -> str:
         return f"<Optimizer: {self.direction} over {self._layout.bits} bits, {self.result().nfev} evaluations>"

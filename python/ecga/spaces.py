@@ -1,18 +1,63 @@
-"""The kinds of variable. A space is a number of bits, one variable, or a dict of named variables."""
+"""The kinds of variable. A space is a number of bits, one variable, or a dict of named variables.
 
+Every kind takes two keywords. `size=n` makes `n` separate variables, decoded together as a NumPy array.
+`when={"name": [values]}` leaves the variable out of a point unless each named variable has one of its listed values.
+"""
+
+import itertools
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from dataclasses import KW_ONLY, dataclass, field, fields
+from typing import Any, Self, TypeAlias
 
 from ecga import _checks
+from ecga._choices import copied
 from ecga._core import MAX_BITS
 
 MAX_REAL_BITS = 52
+MAX_CONDITION_VALUES = 100_000
+
+When: TypeAlias = Mapping[str, Any]
 
 
-@dataclass(frozen=True)
-class Binary:
-    """`n` switches, decoded as a `bool` array; without `n`, one switch, decoded as a `bool`.
+@dataclass(frozen=True, repr=False, kw_only=True)
+class _Variable:
+    size: int | None = None
+    when: When | None = field(default=None, hash=False)
+
+    def __post_init__(self) -> None:
+        if self.size is not None:
+            self._set(size=_checks.integer("size", self.size, 1, MAX_BITS))
+        if self.when is not None:
+            if not isinstance(self.when, Mapping):
+                raise TypeError(f"when must be a dict from names to lists of values, not {self.when!r:.80}")
+            self._set(when={name: _listed(name, values) for name, values in self.when.items()} or None)
+
+    def _set(self, **checked: Any) -> None:
+        vars(self).update(checked)
+
+    def __repr__(self) -> str:
+        given = (each for each in fields(self) if not (each.kw_only and getattr(self, each.name) is each.default))
+        shown = (
+            f"{each.name}={getattr(self, each.name)!r}" for each in sorted(given, key=lambda each: bool(each.kw_only))
+        )
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self  # a copied optimiser still hands out the original objects
+
+
+def _listed(name: str, values: Any) -> list[Any]:
+    if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
+        return [values]
+    listed = list(itertools.islice(values, MAX_CONDITION_VALUES + 1))
+    if not 0 < len(listed) <= MAX_CONDITION_VALUES:
+        raise ValueError(f"when[{name!r}] must list from 1 to {MAX_CONDITION_VALUES:,} values")
+    return listed
+
+
+@dataclass(frozen=True, repr=False)
+class Binary(_Variable):
+    """`n` switches, decoded as a `bool` array; without `n` or `size`, one switch, decoded as a `bool`.
 
     The switches are separate decisions: how they interact is left to be learned.
     """
@@ -20,55 +65,95 @@ class Binary:
     n: int | None = None
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if self.n is not None:
-            object.__setattr__(self, "n", _checks.integer("n, the number of bits,", self.n, 1, MAX_BITS))
+            self._set(n=_checks.integer("n, the number of bits,", self.n, 1, MAX_BITS))
+            if self.size is not None:
+                raise ValueError("n and size both give the number of switches: pass one of them")
 
 
-@dataclass(frozen=True)
-class Integer:
-    """An `int` from `low` to `high`, both included."""
+def _check_scale(low: float, log: bool, step: float | None) -> None:
+    if log and step is not None:
+        raise ValueError("log and step exclude each other: list the values in an Ordinal instead")
+    if log and low <= 0:
+        raise ValueError(f"low must be above 0 on a log scale, not {low}")
+
+
+@dataclass(frozen=True, repr=False)
+class Integer(_Variable):
+    """An `int` from `low` to `high`, both included.
+
+    Attributes:
+        log: Search and draw it on a log scale. Every integer in the range can still occur.
+        step: Take only `low`, `low + step` and so on, up to `high`.
+    """
 
     low: int
     high: int
+    _: KW_ONLY
+    log: bool = False
+    step: int | None = None
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "low", _checks.integer("low", self.low, -(2**63)))
-        object.__setattr__(self, "high", _checks.integer("high", self.high, self.low))
+        super().__post_init__()
+        self._set(low=_checks.integer("low", self.low, -(2**63)), log=_checks.flag("log", self.log))
+        self._set(high=_checks.integer("high", self.high, self.low))
+        if self.step is not None:
+            self._set(step=_checks.integer("step", self.step))
+        _check_scale(self.low, self.log, None if self.step == 1 else self.step)
 
 
-@dataclass(frozen=True)
-class Real:
-    """A `float` on an even grid of `2 ** bits` points from `low` to `high`, both included."""
+@dataclass(frozen=True, repr=False)
+class Real(_Variable):
+    """A `float` on an even grid of `2 ** bits` points from `low` to `high`, both included.
+
+    Attributes:
+        log: Make the grid even in the logarithm.
+        step: Take only `low`, `low + step` and so on, up to `high`, whatever `bits` is.
+    """
 
     low: float
     high: float
     bits: int = 16
+    _: KW_ONLY
+    log: bool = False
+    step: float | None = None
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "low", _checks.number("low", self.low, finite=True))
-        object.__setattr__(self, "high", _checks.number("high", self.high, finite=True))
-        object.__setattr__(self, "bits", _checks.integer("bits", self.bits, 1, MAX_REAL_BITS))
+        super().__post_init__()
+        self._set(low=_checks.number("low", self.low, finite=True), high=_checks.number("high", self.high, finite=True))
+        self._set(bits=_checks.integer("bits", self.bits, 1, MAX_REAL_BITS), log=_checks.flag("log", self.log))
         if self.high <= self.low:
             raise ValueError(f"high must be above low, {self.low}, not {self.high}")
+        if self.step is not None:
+            self._set(step=_checks.number("step", self.step, finite=True))
+            # Finer steps than this would not all be distinct floats.
+            if self.step <= (finest := max(abs(self.low), abs(self.high)) / 2**48):
+                raise ValueError(f"step must be above {finest:.3g} for this range, not {self.step}")
+        _check_scale(self.low, self.log, self.step)
 
 
-@dataclass(frozen=True, init=False)
-class Categorical:
-    """One of `choices`, decoded as the very object that was given."""
-
+@dataclass(frozen=True, repr=False, init=False)
+class _Listed(_Variable):
     choices: tuple[Any, ...]
 
-    def __init__(self, choices: Iterable[Any]) -> None:
+    def __init__(self, choices: Iterable[Any], *, size: int | None = None, when: When | None = None) -> None:
         # A set's order differs between processes, so seeded runs would not repeat.
         if isinstance(choices, str | bytes | set | frozenset) or not isinstance(choices, Iterable):
             raise TypeError(f"choices must be a list or another ordered collection, not {type(choices).__name__}")
-        object.__setattr__(self, "choices", tuple(choices))
+        self._set(choices=tuple(map(copied, choices)), size=size, when=when)
         if not self.choices:
             raise ValueError("choices must hold at least one value")
-
-    def __deepcopy__(self, memo: object) -> "Categorical":
-        return self  # a copied optimiser still hands out the original objects
+        self.__post_init__()
 
 
-Variable: TypeAlias = Binary | Integer | Real | Categorical
+class Categorical(_Listed):
+    """One of `choices`, decoded as the very object that was given; a list, dict or set, as a copy of it."""
+
+
+class Ordinal(_Listed):
+    """One of `choices`, like `Categorical`, but their order matters: neighbours are taken to be alike."""
+
+
+Variable: TypeAlias = Binary | Integer | Real | Categorical | Ordinal
 Space: TypeAlias = int | Variable | Mapping[str, Variable]

@@ -3,6 +3,7 @@ import pickle
 import subprocess
 import sys
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ import pytest
 from subjects import Log, drive, each_kind, every_algorithm, ones, optimizer, small, summary, trap
 
 import ecga
-from ecga import Binary, Categorical, Integer, Real
+from ecga import Binary, Categorical, Integer, Ordinal, Real
 
 DATA = Path(__file__).with_name("data")
 HEADER = 24
@@ -116,6 +117,9 @@ def test_plain_categories_come_back_with_their_types(path):
         "r": Real(0.1, 0.3, 7),
         "b": Binary(),
         "v": Binary(2),
+        "numpy": Ordinal([np.int8(1), np.float32(0.1), np.str_("a"), np.bytes_(b"b"), np.True_], size=2),
+        "log": Real(1, 2, log=True, when={"c": [1.0, [1]], "b": [True]}),
+        "step": Integer(0, 9, step=3, size=4, when={"n": [4, 5]}),
     }
     optimizer(space=space).save(path)
     assert repr(ecga.Optimizer.load(path).space) == repr(space)
@@ -131,6 +135,102 @@ def test_other_categories_need_the_space(path):
     with pytest.raises(ValueError, match="space must be the one"):
         ecga.Optimizer.load(path, {"kernel": Categorical([np.sin, np.cos])})
     assert ecga.Optimizer.load(path, space=space).result().x["kernel"] is np.cos
+
+
+OBJECTS = """
+import dataclasses, datetime, enum, fractions, functools, math, pathlib
+import numpy as np
+
+@dataclasses.dataclass
+class Config:
+    tags: set
+
+class Model:
+    def __init__(self, depth): self._depth, self.me = depth, self
+    def fit(self): self.fitted = True
+
+def scaler(factor): return lambda x: x * factor
+def first(x): return x
+def second(x): return x
+Colour = enum.Enum("Colour", "red green")
+
+choices = [
+    np.sin, np.cos, math.sin, first, second, lambda x: x, lambda x: -x, scaler(1), scaler(2), Model, Config,
+    functools.partial(first, 1), functools.partial(first, 2), Model(1), Model(2), Model(1).fit, Model(2).fit,
+    Config({"a", "b", "c"}), Config({"a", "b", "d"}), np.arange(2000), np.arange(2000) % 1999, np.float32, np.float64,
+    Colour.red, Colour.green, fractions.Fraction(1, 2), fractions.Fraction(1, 3), pathlib.Path("a"), pathlib.Path("b"),
+    math.inf, -math.inf, datetime.date(2000, 1, 1), datetime.date(2000, 1, 2), [first], [second], {"x", "y"}, {"x"},
+]
+"""
+
+
+def objects():
+    exec(OBJECTS, names := {"__name__": "__main__"})
+    return names["choices"]
+
+
+def test_objects_are_known_again_in_another_process_and_told_from_others(path):
+    program = f"""{OBJECTS}
+import sys, ecga
+opt = ecga.Optimizer(ecga.Categorical(choices), direction="maximize")
+choices[13].fit()
+opt.save(sys.argv[1])
+"""
+    subprocess.run([sys.executable, "-c", program, path], check=True, env=os.environ | {"PYTHONHASHSEED": "1"})
+    choices = objects()
+    ecga.Optimizer.load(path, Categorical(choices))
+    for level in range(1, len(choices)):
+        other = Categorical([*choices[:level], choices[level - 1], *choices[level + 1 :]])
+        with pytest.raises(ValueError, match=f"choice {level} of 'x' was another .* set_space"):
+            ecga.Optimizer.load(path, other)
+    assert ecga.Optimizer.load(path, other, strict=False).space is other
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        {"a": Categorical(np.array([16, 32, 128])), "b": Real(1, 2)},
+        {"a": Ordinal(np.array([16, 32, 64])), "b": Real(1, 2)},
+        {"a": Categorical(np.array([16, 32, 64])), "b": Real(1, 2, log=True)},
+        {"a": Categorical(np.array([16, 32, 64])), "b": Real(1, 2, when={"a": 16})},
+        {"a": Categorical(np.array([16, 32, 64])), "c": Real(1, 2)},
+        18,
+    ],
+)
+def test_another_space_is_refused_but_not_another_order(other, path):
+    space = {"a": Categorical(np.array([16, 32, 64])), "b": Real(1, 2)}
+    optimizer(space=space).save(path)
+    with pytest.raises(ValueError, match=r"space must be the one .* set_space"):
+        ecga.Optimizer.load(path, other, strict=False)
+    assert ecga.Optimizer.load(path, dict(reversed(space.items()))).space == space
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow fewer names")
+@pytest.mark.parametrize("name", ["a" * 255, "語" * 85, "🙂" * 63, os.fsdecode(b"\xff" * 255), "[*] \n"], ids=len)
+def test_any_valid_name_will_do(name, tmp_path):
+    optimizer().save(tmp_path / name)
+    assert (ecga.Optimizer.load(tmp_path / name).space, list(tmp_path.iterdir())) == (Binary(24), [tmp_path / name])
+
+
+def test_a_save_clears_up_after_a_killed_one_but_not_after_one_under_way(path):
+    program = """
+import os, sys, ecga
+os.fsync = lambda _: (print(flush=True), input())
+ecga.Optimizer(5, direction="maximize").save(sys.argv[1])
+"""
+    with subprocess.Popen([sys.executable, "-c", program, path], stdin=-1, stdout=-1) as child:
+        child.stdout.readline()
+        optimizer().save(path)
+        assert len(list(path.parent.iterdir())) == 2
+        child.kill()
+    optimizer().save(path)
+    assert list(path.parent.iterdir()) == [path]
+
+
+def test_saves_at_the_same_time_all_succeed(path):
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(optimizer().save, [path] * 100))
+    assert (ecga.Optimizer.load(path).space, list(path.parent.iterdir())) == (Binary(24), [path])
 
 
 def test_every_truncation_and_every_flipped_byte_is_refused(path):

@@ -4,6 +4,7 @@ import json
 import pickle
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import ecga
@@ -17,6 +18,7 @@ SPACE = {
 }
 ALGORITHMS = {
     "tracker": ecga.Tracker(),
+    "ablated": ecga.Tracker(without=("recall", "shift", "stroll", "frontier", "kicker", "trader", "prober", "pyramid")),
     "rtr": ecga.ECGA(population_size=200, tournament_size=4, variation="sample", replacement="rtr"),
 }
 
@@ -60,3 +62,22 @@ def test_a_stored_checkpoint_opens_whole_and_goes_on(name, version):
     assert [[x["size"], x["rate"], x["use"].tolist()] for x in seen[:3]] == expected["outstanding"]
     assert (result.nfev, result.changes) == (4400, expected["result"]["changes"])
     assert result.fun < 5.1
+
+
+def test_an_optimizer_and_a_batch_that_the_first_release_pickled_go_on():
+    opt, batch, expected = pickle.loads((DATA / "pickled-v1.pickle").read_bytes())
+    assert (opt.space, facts(opt.result()), batch.x["use"].shape) == (SPACE, expected, (2, 12))
+    opt.tell(batch, [cost(x) for x in batch.x])
+    assert opt.run(cost, max_evals=1000).fun == 0
+
+
+def test_format_1_takes_objects_by_position_since_it_has_no_marks():
+    space = {"f": ecga.Categorical([np.sin, np.cos, "none"]), "n": ecga.Categorical(np.array([16, 32, 64]))}
+    assert ecga.Optimizer.load(DATA / "objects-v1.ecga", space).result().x == {"f": np.cos, "n": 64}
+    with pytest.raises(ValueError, match="choice 0 of 'n' was no plain data"):
+        ecga.Optimizer.load(DATA / "objects-v1.ecga", space | {"n": ecga.Categorical([16, 32, 64])})
+
+
+def test_format_1_keeps_the_linkage_of_plain_bits():
+    result = ecga.Optimizer.load(DATA / "bits-v1.ecga").result()
+    assert (result.fun, result.linkage) == (60, [[bit, bit + 1] for bit in range(0, 24, 2)])

@@ -1,62 +1,76 @@
-//! Packed rows as the objects that an objective receives. Each call makes fresh ones.
+//! Packed rows as the objects that an objective receives, and columns of values as packed rows.
 
-use ecga_core::bits::{self, Rows};
-use ecga_core::space::coding::Code;
-use ecga_core::space::{Domain, Space};
-use numpy::PyArray1;
-use pyo3::IntoPyObjectExt;
+use ecga_core::bits::Rows;
+use ecga_core::space::{Condition, Declaration, Space, Value, Values};
+use numpy::{PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::types::{PyDict, PyString};
+use pyo3::{IntoPyObjectExt, PyTraverseError, PyVisit};
 
-use crate::convert::{unpack, unpack_row};
+use crate::convert::{pack, raise, unpack, unpack_row};
 
-/// A variable of `ecga.spaces`, read from its attributes.
+type Object<'py> = Bound<'py, PyAny>;
+
+/// A variable of `ecga.spaces` or an `ecga._choices.Choices`, read from its attributes.
 #[derive(FromPyObject)]
-enum Variable {
-    Real { low: f64, high: f64, bits: u32 },
-    Integer { low: i64, high: i64 },
-    Categorical { choices: Vec<Py<PyAny>> },
-    Binary { n: Option<usize> },
+enum Kind {
+    Choices { objects: Vec<Py<PyAny>>, pick: Option<Py<PyAny>>, number: u32, ordered: bool },
+    Real { low: f64, high: f64, bits: u32, log: bool, step: Option<f64> },
+    Integer { low: i64, high: i64, log: bool, step: Option<u64> },
 }
 
-impl Variable {
-    fn last(&self) -> u64 {
-        match self {
-            Self::Real { bits, .. } => (1 << bits) - 1,
-            Self::Integer { low, high } => high.abs_diff(*low),
-            Self::Categorical { choices } => choices.len() as u64 - 1,
-            Self::Binary { .. } => 1,
-        }
-    }
+#[derive(FromPyObject)]
+enum Number {
+    Integer(i64),
+    Real(f64),
+}
 
-    fn width(&self) -> usize {
-        if let Self::Binary { n: Some(n) } = self { *n } else { Code::new(self.last()).bits() }
-    }
+/// An `ecga._layout.Declaration`.
+#[derive(FromPyObject)]
+struct Declared {
+    name: Py<PyString>,
+    size: Option<usize>,
+    /// None for switches.
+    kind: Option<Kind>,
+    when: Vec<(usize, Vec<Number>)>,
+}
 
-    fn decode<'py>(&self, py: Python<'py>, row: &[u64], offset: usize) -> PyResult<Bound<'py, PyAny>> {
-        let level = Code::new(self.last()).read(row, offset);
-        match self {
-            Self::Real { low, high, .. } => {
-                let share = level as f64 / self.last() as f64;
-                (low * (1.0 - share) + high * share).clamp(*low, *high).into_bound_py_any(py)
+impl Declared {
+    fn core(&self, py: Python<'_>) -> Declaration {
+        let values = match self.kind {
+            None => Values::Choices { last: 1, ordered: false, list: u32::MAX },
+            Some(Kind::Choices { ref objects, number, ordered, .. }) => {
+                Values::Choices { last: objects.len() as u64 - 1, ordered, list: number }
             }
-            Self::Integer { low, .. } => low.wrapping_add_unsigned(level).into_bound_py_any(py),
-            Self::Categorical { choices } => Ok(choices[level as usize].bind(py).clone()),
-            Self::Binary { n: None } => (level == 1).into_bound_py_any(py),
-            Self::Binary { n: Some(n) } => {
-                let cells: Vec<bool> = (offset..offset + n).map(|bit| bits::get(row, bit)).collect();
-                Ok(PyArray1::from_slice(py, &cells).into_any())
-            }
-        }
+            Some(Kind::Real { low, high, step: Some(step), .. }) => Values::steps(low, high, step),
+            Some(Kind::Real { low, high, bits, log, .. }) => Values::reals(low, high, bits, log),
+            Some(Kind::Integer { low, high, log, step }) => Values::integers(low, high, step.unwrap_or(1), log),
+        };
+        let value = |number: &Number| match *number {
+            Number::Integer(integer) => Value::Integer(integer),
+            Number::Real(real) => Value::Real(real),
+        };
+        let when =
+            self.when.iter().map(|(on, values)| Condition { on: *on, values: values.iter().map(value).collect() });
+        let name = self.name.bind(py).to_string_lossy().into_owned();
+        Declaration { name, size: self.size.unwrap_or(1), values, when: when.collect() }
     }
 }
 
-/// The variables of a space, one after another in a row.
+/// The values of one declaration, point after point. Choices and switches are given by index.
+#[derive(FromPyObject)]
+enum Column<'py> {
+    Integers(PyReadonlyArray1<'py, i64>),
+    Reals(PyReadonlyArray1<'py, f64>),
+}
+
+/// The variables of a space, one after another in a row. Each call makes fresh objects.
 #[pyclass(frozen, module = "ecga._core")]
 pub struct Codec {
-    variables: Vec<Variable>,
-    /// None for a space of one unnamed variable.
-    names: Option<Vec<Py<PyAny>>>,
+    space: Space,
+    declared: Vec<Declared>,
+    /// False for a space of one unnamed variable.
+    named: bool,
     /// Wraps a list of decoded candidates.
     collection: Py<PyAny>,
 }
@@ -64,48 +78,140 @@ pub struct Codec {
 #[pymethods]
 impl Codec {
     #[new]
-    fn new(variables: Vec<Variable>, names: Option<Vec<Py<PyAny>>>, collection: Py<PyAny>) -> Self {
-        Self { variables, names, collection }
+    fn new(py: Python<'_>, declared: Vec<Declared>, named: bool, collection: Py<PyAny>) -> PyResult<Self> {
+        let declarations: Vec<_> = declared.iter().map(|each| each.core(py)).collect();
+        Ok(Self { space: declarations.try_into().map_err(raise)?, declared, named, collection })
     }
 
-    fn widths(&self) -> Vec<usize> {
-        self.variables.iter().map(Variable::width).collect()
+    #[getter]
+    fn bits(&self) -> usize {
+        self.space.bits()
     }
 
-    fn encode(&self, variable: usize, level: u64) -> Vec<bool> {
-        Code::new(self.variables[variable].last()).write(level)
+    /// Groups of bits as groups of variables.
+    fn owners(&self, mut groups: Vec<Vec<usize>>) -> Vec<Vec<usize>> {
+        groups.iter_mut().flatten().for_each(|bit| *bit = self.space.owner(*bit));
+        groups
+    }
+
+    /// Rows for `count` points, from each declaration's column and the mask of its usable entries. With them comes
+    /// the point, declaration and index of the first active variable that has no valid value, if there is one.
+    #[expect(clippy::type_complexity)]
+    fn encode<'py>(
+        &self,
+        py: Python<'py>,
+        count: usize,
+        columns: Vec<(Column<'py>, PyReadonlyArray1<'py, bool>)>,
+    ) -> PyResult<(Bound<'py, PyArray2<bool>>, Option<(usize, usize, usize)>)> {
+        let (space, mut faults) = (&self.space, Vec::new());
+        let mut rows = Rows::zeros(space.bits(), count);
+        for (index, ((column, usable), declaration)) in columns.iter().zip(space.declarations()).enumerate() {
+            let values: Vec<Value> = match column {
+                Column::Integers(integers) => integers.as_slice()?.iter().copied().map(Value::Integer).collect(),
+                Column::Reals(reals) => reals.as_slice()?.iter().copied().map(Value::Real).collect(),
+            };
+            let mut cells = values.into_iter().zip(usable.as_slice()?);
+            for (point, row) in rows.iter_mut().enumerate() {
+                for (variable, (value, usable)) in space.declared(index).zip(&mut cells) {
+                    match declaration.values.level(value).filter(|_| *usable) {
+                        Some(level) => space.set(row, variable, level),
+                        None => faults.push((point, variable)),
+                    }
+                }
+            }
+        }
+        // A variable whose conditions rest on an invalid value is not the one to blame.
+        faults.retain(|&(point, variable)| space.active(rows.row(point), variable));
+        faults.sort_unstable();
+        let blameless =
+            |point, variable| space.conditions(variable).any(|on| faults.binary_search(&(point, on)).is_ok());
+        let fault = faults.iter().find(|&&(point, variable)| !blameless(point, variable)).map(|&(point, variable)| {
+            let index = space.declaration_of(variable);
+            (point, index, variable - space.declared(index).start)
+        });
+        rows.iter_mut().for_each(|row| space.canonicalize(row));
+        Ok((unpack(py, &rows)?, fault))
+    }
+
+    /// Each declaration's values, point after point, and whether it is active at each point.
+    fn columns<'py>(&self, rows: PyReadonlyArray2<'py, bool>) -> PyResult<Vec<(Object<'py>, Object<'py>)>> {
+        let (py, rows) = (rows.py(), pack(&rows)?);
+        let column = |index| {
+            let first = self.space.declared(index).start;
+            let active = PyArray1::from_iter(py, rows.iter().map(|row| self.space.active(row, first)));
+            let levels = rows.iter().flat_map(|row| self.space.levels(row, index));
+            Ok((self.array(py, index, levels)?, active.into_any()))
+        };
+        (0..self.declared.len()).map(column).collect()
+    }
+
+    fn decode<'py>(&self, rows: PyReadonlyArray2<'py, bool>) -> PyResult<Object<'py>> {
+        self.many(rows.py(), &pack(&rows)?)
+    }
+
+    fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {
+        for each in &self.declared {
+            if let Some(Kind::Choices { objects, pick, .. }) = &each.kind {
+                objects.iter().chain(pick).try_for_each(|object| visit.call(object))?;
+            }
+        }
+        visit.call(&self.collection)
     }
 }
 
 impl Codec {
-    /// `classes` is equal for variables that take the same values.
-    pub fn space(&self, classes: &[u32]) -> Space {
-        Space::new(self.variables.iter().zip(classes).map(|(variable, &class)| {
-            let ordered = matches!(variable, Variable::Real { .. } | Variable::Integer { .. });
-            let count = if let Variable::Binary { n: Some(n) } = variable { *n } else { 1 };
-            (Domain { last: variable.last(), ordered, class }, count)
-        }))
+    pub fn space(&self) -> &Space {
+        &self.space
     }
 
     /// The length of a space that is nothing but bits.
     fn plain(&self) -> Option<usize> {
-        if let (None, [Variable::Binary { n }]) = (&self.names, &self.variables[..]) { *n } else { None }
+        if let (false, [Declared { kind: None, size, .. }]) = (self.named, &self.declared[..]) { *size } else { None }
     }
 
-    pub fn one<'py>(&self, py: Python<'py>, row: &[u64]) -> PyResult<Bound<'py, PyAny>> {
+    /// Levels of a declaration as an array of truth values, numbers or indices of choices.
+    fn array<'py>(&self, py: Python<'py>, index: usize, levels: impl Iterator<Item = u64>) -> PyResult<Object<'py>> {
+        let values = self.space.declarations()[index].values;
+        let integer = |level| if let Value::Integer(integer) = values.value(level) { integer } else { 0 };
+        match self.declared[index].kind {
+            None => PyArray1::from_iter(py, levels.map(|level| level == 1)).into_bound_py_any(py),
+            Some(Kind::Real { .. }) => {
+                PyArray1::from_iter(py, levels.map(|level| values.value(level).real())).into_bound_py_any(py)
+            }
+            Some(_) => PyArray1::from_iter(py, levels.map(integer)).into_bound_py_any(py),
+        }
+    }
+
+    fn value<'py>(&self, py: Python<'py>, row: &[u64], index: usize) -> PyResult<Object<'py>> {
+        let Declared { size, kind, .. } = &self.declared[index];
+        let level = self.space.level(row, self.space.declared(index).start);
+        let plain = match (size, kind, self.space.declarations()[index].values.value(level)) {
+            (Some(_), ..) => self.array(py, index, self.space.levels(row, index))?,
+            (_, None, _) => (level == 1).into_bound_py_any(py)?,
+            (_, Some(Kind::Choices { objects, pick: None, .. }), _) => objects[level as usize].bind(py).clone(),
+            (.., Value::Integer(integer)) => integer.into_bound_py_any(py)?,
+            (.., Value::Real(real)) => real.into_bound_py_any(py)?,
+        };
+        if let Some(Kind::Choices { pick: Some(pick), .. }) = kind { pick.bind(py).call1((plain,)) } else { Ok(plain) }
+    }
+
+    pub fn one<'py>(&self, py: Python<'py>, row: &[u64]) -> PyResult<Object<'py>> {
         if let Some(bits) = self.plain() {
             return Ok(unpack_row(py, row, bits).into_any());
         }
-        let Some(names) = &self.names else { return self.variables[0].decode(py, row, 0) };
-        let (candidate, mut offset) = (PyDict::new(py), 0);
-        for (name, variable) in names.iter().zip(&self.variables) {
-            candidate.set_item(name, variable.decode(py, row, offset)?)?;
-            offset += variable.width();
+        if !self.named {
+            return self.value(py, row, 0);
+        }
+        let candidate = PyDict::new(py);
+        for (index, Declared { name, .. }) in self.declared.iter().enumerate() {
+            if self.space.active(row, self.space.declared(index).start) {
+                candidate.set_item(name, self.value(py, row, index)?)?;
+            }
         }
         Ok(candidate.into_any())
     }
 
-    pub fn many<'py>(&self, py: Python<'py>, rows: &Rows) -> PyResult<Bound<'py, PyAny>> {
+    pub fn many<'py>(&self, py: Python<'py>, rows: &Rows) -> PyResult<Object<'py>> {
         if self.plain().is_some() {
             return Ok(unpack(py, rows)?.into_any());
         }

@@ -9,7 +9,7 @@ use ecga_core::optimizer::readings::Readings;
 use ecga_core::optimizer::session::{Session, Ticket};
 use ecga_core::optimizer::{Settings, checkpoint};
 use ecga_core::outcome::Direction;
-use ecga_core::strategy::{Groups, Start};
+use ecga_core::strategy::Start;
 use numpy::PyReadonlyArray2;
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
@@ -73,8 +73,6 @@ impl Optimizer {
     fn new(
         points: PyReadonlyArray2<bool>,
         codec: &Bound<Codec>,
-        classes: Vec<u32>,
-        groups: Groups,
         seed: u64,
         maximize: bool,
         algorithm: &str,
@@ -84,8 +82,7 @@ impl Optimizer {
     ) -> PyResult<Self> {
         let algorithm = serde_json::from_str(algorithm).map_err(|error| PyValueError::new_err(error.to_string()))?;
         let direction = if maximize { Direction::Maximize } else { Direction::Minimize };
-        let points = pack(&points)?;
-        let start = Start { bits: points.bits(), space: codec.get().space(&classes), seed, groups, points };
+        let start = Start::new(codec.get().space().clone(), seed, pack(&points)?);
         Session::new(Settings { start, direction, algorithm, detect, noisy, margin }).map(Self::from).map_err(raise)
     }
 
@@ -155,11 +152,14 @@ impl Optimizer {
         Ok(PyBytes::new(py, &self.step(py, |session, _| checkpoint::write(session, space))?))
     }
 
-    /// The optimiser in a checkpoint, and the description of its space.
+    /// The optimiser in a checkpoint, and the layout that `recover` makes of the description of its space.
     #[staticmethod]
-    fn parse(py: Python<'_>, bytes: &[u8]) -> PyResult<(Self, String)> {
-        let (session, space) = py.detach(|| checkpoint::read(bytes)).map_err(raise)?;
-        Ok((session.into(), space))
+    fn parse<'py>(bytes: &[u8], recover: &Bound<'py, PyAny>) -> PyResult<(Self, Bound<'py, PyAny>)> {
+        let py = recover.py();
+        let opened = py.detach(|| checkpoint::open(bytes)).map_err(raise)?;
+        let layout = recover.call1((opened.description(),))?;
+        let space = layout.getattr("codec")?.cast::<Codec>()?.get().space().clone();
+        Ok((py.detach(|| opened.resume(space)).map_err(raise)?.into(), layout))
     }
 }
 

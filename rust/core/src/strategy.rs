@@ -15,13 +15,20 @@ pub type Groups = Vec<Vec<usize>>;
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Start {
     pub bits: usize,
-    #[serde(default)]
+    /// A checkpoint holds its description instead.
+    #[serde(skip)]
     pub space: Space,
     pub seed: u64,
     /// Disjoint groups known to belong together. Above about ten bits they are only hints.
     pub groups: Groups,
     /// Points to evaluate first.
     pub points: Rows,
+}
+
+impl Start {
+    pub fn new(space: Space, seed: u64, points: Rows) -> Self {
+        Self { bits: space.bits(), groups: space.bit_groups(), space, seed, points }
+    }
 }
 
 /// Candidates, each with a tag by which its strategy knows it again.

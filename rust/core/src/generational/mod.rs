@@ -25,6 +25,7 @@ use crate::error::{Interrupt, Result};
 use crate::outcome::Outcome;
 use crate::random::Random;
 use crate::situation::Situation;
+use crate::space::Space;
 use crate::strategy::{Groups, Knowledge, Proposals, Start, Strategy};
 use crate::{ensure, model};
 
@@ -34,6 +35,7 @@ const MAX_LEARNED_GROUP: usize = 24;
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Generational {
     settings: Settings,
+    space: Space,
     known: Groups,
     random: Random,
     generation: u64,
@@ -55,6 +57,7 @@ impl Generational {
         let nobody = Population::unevaluated(Rows::new(start.bits));
         let mut strategy = Self {
             settings,
+            space: start.space,
             known: start.groups,
             random: Random::new(start.seed),
             generation: 0,

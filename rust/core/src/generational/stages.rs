@@ -7,7 +7,7 @@ use super::population::Population;
 use super::settings::{OnChange, Replacement};
 use super::variation::{self, Linkage};
 use super::{Generational, replacement};
-use crate::bits::{self, Rows};
+use crate::bits::Rows;
 use crate::error::{Interrupt, Result};
 use crate::strategy::Groups;
 
@@ -48,7 +48,7 @@ impl Generational {
                 let (parents, settings, random) = (&self.parents, &self.settings, &mut self.random);
                 let (mut rows, groups) =
                     variation::breed(parents, settings, Linkage::Learn(&self.known), random, interrupt)?;
-                rows.push(variation::immigrants(parents, settings, random).words());
+                rows.push(variation::immigrants(parents, &self.space, settings, random).words());
                 self.history.record(groups);
                 self.evaluate(Stage::Offspring, rows);
             }
@@ -73,7 +73,7 @@ impl Generational {
     pub(super) fn seed(&mut self, mut rows: Rows) {
         let size = self.settings.population_size;
         rows.truncate(size);
-        rows.push(Rows::random(self.bits(), size - rows.len(), &mut self.random).words());
+        rows.push(self.space.population(size - rows.len(), &mut self.random).words());
         self.evaluate(Stage::Seed, rows);
     }
 
@@ -82,12 +82,12 @@ impl Generational {
         if self.parents.len() == 0 {
             // Still the first brood: the user's points that were not yet evaluated stay.
             for (row, _) in self.brood.rows.iter_mut().zip(&self.brood.current).filter(|(_, current)| **current) {
-                bits::randomize(row, self.parents.rows.bits(), &mut self.random);
+                self.space.randomize(row, &mut self.random);
             }
             let rows = self.take_brood().rows;
             return self.evaluate(Stage::Seed, rows);
         }
-        let rows = Rows::random(self.bits(), self.settings.population_size, &mut self.random);
+        let rows = self.space.population(self.settings.population_size, &mut self.random);
         self.evaluate(if reuses_model { Stage::Scout } else { Stage::Seed }, rows);
     }
 

@@ -7,6 +7,7 @@ use crate::bits::{self, Rows};
 use crate::error::{Interrupt, Result};
 use crate::model::{self, Model, Sample};
 use crate::random::Random;
+use crate::space::Space;
 use crate::strategy::Groups;
 
 /// Where the groups of a model come from.
@@ -91,10 +92,10 @@ pub fn mutate(rows: &mut Rows, expected: f64, random: &mut Random) {
     }
 }
 
-pub fn immigrants(parents: &Population, settings: &Settings, random: &mut Random) -> Rows {
+pub fn immigrants(parents: &Population, space: &Space, settings: &Settings, random: &mut Random) -> Rows {
     let (bits, count) = (parents.rows.bits(), settings.immigrant_count());
     if settings.immigrant_source == ImmigrantSource::Random {
-        return Rows::random(bits, count, random);
+        return space.population(count, random);
     }
     let elite = (0..parents.len()).rev().max_by_key(|&member| parents.outcomes[member]).unwrap_or(0);
     let mut mutants = Rows::new(bits);

@@ -12,6 +12,7 @@ use crate::bits::Rows;
 use crate::ensure;
 use crate::error::{Error, Result};
 use crate::outcome::Outcome;
+use crate::space::Space;
 use crate::strategy::{Knowledge, Proposals, Solution};
 
 pub const MAX_BYTES: u64 = 4 << 30;
@@ -95,16 +96,33 @@ fn corrupt(error: rmp_serde::decode::Error) -> Error {
     Error::Invalid(format!("the checkpoint is corrupt: {error}"))
 }
 
-/// The session, and the description of its space.
-pub fn read(bytes: &[u8]) -> Result<(Session, String)> {
-    let mut body = unseal(bytes)?;
-    let (space, breach, superseded) = (body.space.clone(), body.breach, std::mem::take(&mut body.superseded));
-    let remainders = std::mem::take(&mut body.remainders);
-    let optimizer =
-        if body.sources == SOURCES { rmp_serde::from_slice(&body.exact).map_err(corrupt)? } else { rebuild(body)? };
-    let mut session = Session::around(optimizer);
-    (session.breach, session.superseded, session.remainders) = (breach, superseded, remainders);
-    Ok((session, space))
+/// A checkpoint that is whole, and waits for its space.
+pub struct Opened(Body);
+
+pub fn open(bytes: &[u8]) -> Result<Opened> {
+    unseal(bytes).map(Opened)
+}
+
+impl Opened {
+    pub fn description(&self) -> &str {
+        &self.0.space
+    }
+
+    /// `space` is what the caller makes of the description.
+    pub fn resume(self, space: Space) -> Result<Session> {
+        let Self(mut body) = self;
+        let (stored, given) = (body.settings.start.points.bits(), space.bits());
+        ensure!(stored == given, "the checkpoint is corrupt: its points have {stored} bits, and its space {given}");
+        body.settings.start.space = space.clone();
+        let (breach, superseded) = (body.breach, std::mem::take(&mut body.superseded));
+        let remainders = std::mem::take(&mut body.remainders);
+        let mut optimizer: Optimizer =
+            if body.sources == SOURCES { rmp_serde::from_slice(&body.exact).map_err(corrupt)? } else { rebuild(body)? };
+        optimizer.settings.start.space = space;
+        let mut session = Session::around(optimizer);
+        (session.breach, session.superseded, session.remainders) = (breach, superseded, remainders);
+        Ok(session)
+    }
 }
 
 /// An optimiser from the lasting part alone.

@@ -4,9 +4,10 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::outcome::Outcome;
+use crate::space::Space;
 
-/// Spaces up to this many bits are remembered whole, and so can be exhausted.
-const SMALL_SPACE: usize = 20;
+/// Spaces up to this many points are remembered whole, and so can be exhausted.
+const SMALL_SPACE: usize = 1 << 20;
 /// In a larger space, at least this many of the latest points are remembered, and at most twice as many.
 const CAPACITY: usize = 7 << 14;
 
@@ -27,12 +28,8 @@ pub struct Cache {
 }
 
 impl Cache {
-    pub fn new(bits: usize) -> Self {
-        Self {
-            space: (bits <= SMALL_SPACE).then(|| 1 << bits),
-            newer: FxHashMap::default(),
-            older: FxHashMap::default(),
-        }
+    pub fn new(space: &Space) -> Self {
+        Self { space: space.count(SMALL_SPACE), newer: FxHashMap::default(), older: FxHashMap::default() }
     }
 
     #[inline]

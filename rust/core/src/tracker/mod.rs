@@ -17,6 +17,7 @@ mod shared;
 mod surrogate;
 mod transform;
 
+use std::borrow::Cow;
 use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
@@ -39,10 +40,13 @@ use crate::strategy::{Finding, Groups, Knowledge, Proposals, Solution, Start, St
 const HITS_EARNED: usize = 8;
 const LEISURELY_BATCH: usize = 4;
 
+/// A proposer, its ticket, and the row as it spelled it if that is not the canonical one.
+type Ticket = (Part, u64, Option<Box<[u64]>>);
+
 /// Who waits for the outcome of a point.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 struct Order {
-    tickets: SmallVec<[(Part, u64); 1]>,
+    tickets: SmallVec<[Ticket; 1]>,
     /// It is one of the points that an epoch opens with.
     opening: bool,
     retries: u8,
@@ -63,8 +67,8 @@ pub struct Tracker {
     hits_allowed: usize,
     /// Under noise a point may be out twice, so tags count up.
     serial: u64,
-    /// How much of a small space has been gone through in search of a new point.
-    enumerated: u64,
+    /// The next point of a small space to try in search of a new one, until all have been gone through.
+    enumeration: Option<Row>,
     improvements: u64,
     elite: (Rows, [Outcome; 1]),
 }
@@ -84,7 +88,7 @@ impl Tracker {
             retries_allowed: 4.0,
             hits_allowed: 0,
             serial: 0,
-            enumerated: 0,
+            enumeration: Some(start.space.first()),
             improvements: 0,
             elite: (Rows::zeros(start.bits, 1), [Outcome::FAILED]),
             shared,
@@ -93,6 +97,10 @@ impl Tracker {
 
     /// The cached outcome of a point, or else its order, which is added to `into` if it is new.
     fn order(&mut self, row: &[u64], into: &mut Proposals) -> std::result::Result<&mut Order, Outcome> {
+        self.order_canonical(&self.shared.space.canonical(row), into)
+    }
+
+    fn order_canonical(&mut self, row: &[u64], into: &mut Proposals) -> std::result::Result<&mut Order, Outcome> {
         self.serial += 1;
         let tag = if self.shared.noise.is_some() { self.serial } else { fingerprint(row) };
         if let Some(outcome) = self.shared.cache.get(tag) {
@@ -136,8 +144,10 @@ impl Tracker {
                 proposer.prepare(&mut self.shared, interrupt)?;
                 let Some((row, ticket)) = proposer.next(&mut self.shared) else { break };
                 asked = true;
-                match self.order(&row, into) {
-                    Ok(order) => order.tickets.push((part, ticket)),
+                let canonical = self.shared.space.canonical(&row);
+                let spelling = matches!(canonical, Cow::Owned(_)).then(|| row[..].into());
+                match self.order_canonical(&canonical, into) {
+                    Ok(order) => order.tickets.push((part, ticket, spelling)),
                     Err(outcome) => self.deliver(part, ticket, &row, outcome),
                 }
                 if into.tags.len() > before {
@@ -170,10 +180,11 @@ impl Tracker {
         let before = into.tags.len();
         for attempt in 0.. {
             let row = match self.shared.cache.space() {
-                Some(space) if attempt >= 8 && self.enumerated == space as u64 => return false,
                 Some(_) if attempt >= 8 => {
-                    self.enumerated += 1;
-                    Row::from_slice(&[self.enumerated - 1])
+                    let Some(row) = self.enumeration.take() else { return false };
+                    let mut next = row.clone();
+                    self.enumeration = self.shared.space.advance(&mut next).then_some(next);
+                    row
                 }
                 None if attempt >= 8 => self.shared.random_row(),
                 _ => {
@@ -272,9 +283,9 @@ impl Strategy for Tracker {
             self.orders.insert(tag, order);
             return;
         }
-        self.record(order.tickets.first().map(|&(part, _)| part), row, outcome);
-        for (part, ticket) in order.tickets {
-            self.deliver(part, ticket, row, outcome);
+        self.record(order.tickets.first().map(|&(part, ..)| part), row, outcome);
+        for (part, ticket, spelling) in order.tickets {
+            self.deliver(part, ticket, spelling.as_deref().unwrap_or(row), outcome);
         }
         if order.opening {
             self.open();
@@ -301,7 +312,7 @@ impl Strategy for Tracker {
         self.orders.clear();
         self.retries.clear();
         self.openings.push_front(shared.best.row.clone());
-        (self.unopened, self.enumerated) = (self.openings.len(), 0);
+        (self.unopened, self.enumeration) = (self.openings.len(), Some(shared.space.first()));
         self.publish();
     }
 
@@ -345,7 +356,7 @@ impl Strategy for Tracker {
         knowledge.linkage.iter().for_each(|group| self.shared.links.learn(group));
         self.proposers.each(|_, proposer| proposer.restore(&knowledge));
         if let Some(best) = knowledge.population.iter().next() {
-            self.shared.best.row = Row::from_slice(best);
+            self.shared.best.row = Row::from_slice(&self.shared.space.canonical(best));
             (self.openings, self.unopened) = (VecDeque::from([Row::from_slice(best)]), 1);
         }
     }
@@ -353,7 +364,9 @@ impl Strategy for Tracker {
     fn hear(&mut self, finding: Finding) {
         match finding {
             Finding::Steady => self.shared.settled = Some(self.shared.best.clone()),
-            Finding::Evaluated(row, outcome) if !outcome.failed() => self.record(None, row, outcome),
+            Finding::Evaluated(row, outcome) if !outcome.failed() => {
+                self.record(None, &self.shared.space.canonical(row), outcome);
+            }
             Finding::Evaluated(..) => {}
             Finding::Noise(noise) => {
                 if noise.is_some() != self.shared.noise.is_some() {

@@ -70,7 +70,7 @@ impl Shared {
             best: Solution::new(&[], Outcome::FAILED),
             noise: None,
             neutrality: 0.0,
-            cache: Cache::new(start.bits),
+            cache: Cache::new(&start.space),
             scale: Scale::new(start.space.len()),
             links: Links::new(start.bits, &start.groups),
             doubts: Vec::new(),

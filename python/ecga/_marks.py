@@ -1,0 +1,90 @@
+"""Marks by which another process knows an object again, although a checkpoint cannot hold the object itself.
+
+A function or class that has a name of its own is known by that name, so that it may be edited between two runs.
+"""
+
+import copyreg
+import hashlib
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+
+# A choice may refer to a whole application, so only this much of what it refers to is read.
+MOST_PARTS = 20_000
+MOST_DEPTH = 40
+
+
+def marks(value: Any) -> set[str]:
+    """Digests of its content and, if that is whole, of its own `repr`. One in common makes two objects the same.
+
+    The `repr` still matches where the content holds random weights, or fields that a library's upgrade moved.
+    """
+    found = {_Reader().digest(value, 0)}
+    with suppress(Exception):  # the user's __repr__
+        if hasattr(value, "__dict__") and not re.search(r"0x|\.\.\.|<lambda>|<locals>", text := repr(value)):
+            found.add(_Reader().digest((type(value), text), 0))
+    return {each.hex()[:24] for each in found}
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self._left = MOST_PARTS
+        self._path: list[int] = []
+
+    def digest(self, value: Any, depth: int) -> bytes:
+        if type(value) in (bytes, bytearray):
+            return hashlib.sha256(value).digest()
+        if value is None or type(value) in (bool, int, float, complex, str):
+            return hashlib.sha256(ascii(value).encode()).digest()
+        self._left -= 1
+        total = hashlib.sha256(ascii(_name(type(value))).encode())
+        if self._left > 0 and depth < MOST_DEPTH and id(value) not in self._path:
+            self._path.append(id(value))
+            parts = [self.digest(part, depth + 1) for part in _parts(value)]
+            self._path.pop()
+            total.update(b"".join(sorted(parts) if isinstance(value, set | frozenset) else parts))
+        return total.digest()
+
+
+def _name(value: Any) -> tuple[str, str]:
+    """Private modules are left out, since libraries move things among them. So is the script's, `__main__`."""
+    modules = (value.__module__ or "").split(".")
+    return ".".join(module for module in modules if not module.startswith("_")), value.__qualname__
+
+
+def _parts(value: Any) -> Iterable[Any]:
+    match value:
+        case set() | frozenset():
+            return value
+        case list() | tuple() if type(value) in (list, tuple):
+            return value
+        case dict() if type(value) is dict:
+            return [part for item in value.items() for part in item]
+        case np.ndarray() if type(value) is np.ndarray:
+            return str(value.dtype), value.shape, value.ravel().tolist() if value.dtype.hasobject else value.tobytes()
+        case ModuleType():
+            return (value.__name__,)
+        case CodeType():
+            return value.co_code, value.co_consts, value.co_names
+        case type():
+            return _name(value)
+        case FunctionType() if "<" not in value.__qualname__:
+            return _name(value)
+        case FunctionType():
+            return value.__qualname__, value.__code__, value.__defaults__, value.__kwdefaults__, *_captured(value)
+    try:
+        reducer = copyreg.dispatch_table.get(type(value))
+        recipe = reducer(value) if reducer else value.__reduce_ex__(4)
+        return [recipe] if isinstance(recipe, str) else [list(p) if isinstance(p, Iterator) else p for p in recipe]
+    except Exception:  # such as a lock or a connection
+        return ()
+
+
+def _captured(function: FunctionType) -> Iterator[Any]:
+    for cell in function.__closure__ or ():
+        with suppress(ValueError):  # not yet assigned
+            yield cell.cell_contents
