@@ -48,18 +48,20 @@ pub fn randomize(row: &mut [u64], bits: usize, random: &mut Random) {
 /// Writes bit `plane` of each of the `bytes` into `row`.
 #[inline]
 pub fn pack_plane(bytes: &[u8], plane: usize, row: &mut [u64]) {
-    // The product moves the lowest bit of each of eight bytes into the top byte.
-    let gather = |eight: u64| (eight >> plane & 0x0101_0101_0101_0101).wrapping_mul(0x0102_0408_1020_4080) >> 56;
-    let pack = |bytes: &[u8]| {
-        let (eights, rest) = bytes.as_chunks();
-        let top = gather(rest.iter().rfold(0, |eight, &byte| eight << 8 | u64::from(byte)));
-        eights.iter().rfold(top, |word, &eight| word << 8 | gather(u64::from_le_bytes(eight)))
-    };
-    let (whole, rest) = bytes.as_chunks::<64>();
-    row.iter_mut().zip(whole).for_each(|(word, bytes)| *word = pack(bytes));
-    if !rest.is_empty() {
-        row[whole.len()] = pack(rest);
-    }
+    let (whole, rest) = bytes.as_chunks();
+    Kernel::best().run(
+        #[inline(always)]
+        |kernel| {
+            for (word, bytes) in row.iter_mut().zip(whole) {
+                *word = kernel.plane(bytes, plane);
+            }
+            if !rest.is_empty() {
+                let mut padded = [0; 64];
+                padded[..rest.len()].copy_from_slice(rest);
+                row[whole.len()] = kernel.plane(&padded, plane);
+            }
+        },
+    );
 }
 
 /// Writes the first `cells.len()` bits of `row` into `cells`.
@@ -144,20 +146,28 @@ impl Rows {
     pub fn transposed(rows: &[&[u64]], bits: usize) -> Self {
         let mut columns = Self::zeros(rows.len(), bits);
         let width = columns.width();
-        // Eight tiles at a time fill whole cache lines of the result.
-        for (band, rows) in rows.chunks(512).enumerate() {
-            for (word, columns) in columns.data.chunks_mut(64 * width).enumerate() {
-                let mut tiles = [[0; 8]; 64];
-                for (index, row) in rows.iter().enumerate() {
-                    tiles[index % 64][index / 64 % 8] = row.get(word).copied().unwrap_or(0);
+        // A tile is one word of 64 rows. Eight of the same word fill whole cache lines of the result.
+        let mut corners = Vec::with_capacity(width * words_for(bits));
+        for first in (0..width).step_by(8) {
+            for word in 0..words_for(bits) {
+                corners.extend((first..width.min(first + 8)).map(|band| (band, word)));
+            }
+        }
+        let mut tiles = [[0; 8]; 64];
+        for corners in corners.chunks(8) {
+            tiles.fill([0; 8]);
+            for (lane, &(band, word)) in corners.iter().enumerate() {
+                for (words, row) in tiles.iter_mut().zip(&rows[64 * band..]) {
+                    words[lane % 8] = row.get(word).copied().unwrap_or(0);
                 }
-                Kernel::best().run(
-                    #[inline(always)]
-                    |_| transpose_tiles(&mut tiles),
-                );
-                for (column, words) in columns.chunks_exact_mut(width).zip(&tiles) {
-                    column[band * 8..].iter_mut().zip(words).for_each(|(to, from)| *to = *from);
-                }
+            }
+            Kernel::best().run(
+                #[inline(always)]
+                |_| transpose_tiles(&mut tiles),
+            );
+            for (lane, &(band, word)) in corners.iter().enumerate() {
+                let targets = columns.data[64 * word * width + band..].iter_mut().step_by(width);
+                targets.zip(&tiles).for_each(|(target, words)| *target = words[lane % 8]);
             }
         }
         columns

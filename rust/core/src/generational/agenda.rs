@@ -1,11 +1,22 @@
 //! The evaluations that the present stage of a generation waits for.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Member {
     Parent(u32),
     Brood(u32),
+}
+
+impl Member {
+    fn next(self) -> Self {
+        match self {
+            Self::Parent(index) => Self::Parent(index + 1),
+            Self::Brood(index) => Self::Brood(index + 1),
+        }
+    }
 }
 
 /// A member's place in the list is its tag.
@@ -28,14 +39,15 @@ impl Agenda {
         self.answered == self.members.len()
     }
 
-    /// Up to `limit` members that were not yet proposed, with their tags.
-    pub fn propose(&mut self, limit: usize) -> impl Iterator<Item = (Member, u64)> {
-        let start = self.proposed;
-        self.proposed += limit.min(self.members.len() - start);
-        self.members[start..self.proposed]
-            .iter()
-            .zip(start as u64..)
-            .filter_map(|(member, tag)| Some(((*member)?, tag)))
+    /// Up to `limit` members that were not yet proposed, in runs of neighbours: the first of each, and their tags.
+    pub fn propose(&mut self, limit: usize) -> impl Iterator<Item = (Member, Range<u64>)> {
+        let mut tag = self.proposed as u64;
+        let members = &self.members[self.proposed..][..limit.min(self.members.len() - self.proposed)];
+        self.proposed += members.len();
+        members.chunk_by(|a, b| a.map(Member::next) == *b).filter_map(move |run| {
+            tag += run.len() as u64;
+            Some((run[0]?, tag - run.len() as u64..tag))
+        })
     }
 
     #[inline]

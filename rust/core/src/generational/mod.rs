@@ -88,11 +88,13 @@ impl Strategy for Generational {
 
     fn propose(&mut self, limit: usize, into: &mut Proposals, interrupt: Interrupt) -> Result<()> {
         self.digest(interrupt)?;
-        for (member, tag) in self.agenda.propose(limit) {
-            match member {
-                Member::Parent(index) => into.push(self.parents.rows.row(index as usize), tag),
-                Member::Brood(index) => into.push(self.brood.rows.row(index as usize), tag),
-            }
+        for (member, tags) in self.agenda.propose(limit) {
+            let (rows, first) = match member {
+                Member::Parent(index) => (&self.parents.rows, index as usize),
+                Member::Brood(index) => (&self.brood.rows, index as usize),
+            };
+            into.rows.push(&rows.words()[first * rows.width()..][..(tags.end - tags.start) as usize * rows.width()]);
+            into.tags.extend(tags);
         }
         Ok(())
     }

@@ -1,8 +1,12 @@
 //! The search of a window for the row nearest to an offspring, by differing bits or by differing groups.
 
+use std::hint::black_box;
+
 use crate::bits::{self, Rows};
-use crate::kernel::below;
 use crate::strategy::Groups;
+
+/// Rows compared at a time: one vector of their distances.
+const LANES: usize = 8;
 
 /// An order of the bits in which each group is a field: a run of bits within one word. The distance of two rows in
 /// that order is the number of fields in which they differ.
@@ -43,28 +47,46 @@ impl Metric {
         Rows::transposed(&ordered, rows.len())
     }
 
-    /// The first of the drawn of `count` residents that are nearest to `row`. All are recoded.
+    /// The first of the residents in `window` that are nearest to `row`. All are recoded.
     #[inline(always)]
-    pub fn nearest(&mut self, residents: &Rows, count: usize, row: &[u64], draws: &[u32]) -> usize {
+    pub fn nearest(&mut self, residents: &Rows, row: &[u64], window: &[u32]) -> usize {
         let least = match row.len() {
-            1 => self.scan_short::<1>(residents, row, draws),
-            2 => self.scan_short::<2>(residents, row, draws),
-            3 => self.scan_short::<3>(residents, row, draws),
-            4 => self.scan_short::<4>(residents, row, draws),
-            _ => scan(draws.iter().map(|&draw| residents.row(below(draw, count))), row, &self.tops),
+            1 => self.scan_short::<1>(residents, row, window),
+            2 => self.scan_short::<2>(residents, row, window),
+            3 => self.scan_short::<3>(residents, row, window),
+            4 => self.scan_short::<4>(residents, row, window),
+            _ => scan(window.iter().map(|&slot| residents.row(slot as usize)), row, &self.tops),
         };
-        below(draws[least], count)
+        window[least] as usize
     }
 
-    /// Short rows are first copied together, so that one vector holds several.
+    /// Short rows are first copied together, so that one vector holds several. Copies of the first fill the last
+    /// vector, so that no slow tail is left.
     #[inline(always)]
-    fn scan_short<const WIDTH: usize>(&mut self, residents: &Rows, row: &[u64], draws: &[u32]) -> usize {
-        self.gathered.resize(draws.len() * WIDTH, 0);
+    fn scan_short<const WIDTH: usize>(&mut self, residents: &Rows, row: &[u64], window: &[u32]) -> usize {
+        self.gathered.resize(window.len().next_multiple_of(LANES) * WIDTH, 0);
         let (gathered, residents) = (self.gathered.as_chunks_mut::<WIDTH>().0, residents.words().as_chunks().0);
-        for (copy, &draw) in gathered.iter_mut().zip(draws) {
-            *copy = residents[below(draw, residents.len())];
+        let (vectors, (whole, rest)) = (gathered.as_chunks_mut::<LANES>().0, window.as_chunks::<LANES>());
+        if let Some(last) = vectors.get_mut(whole.len()) {
+            *last = [residents[window[0] as usize]; LANES];
+            last.iter_mut().zip(rest).for_each(|(copy, &slot)| *copy = residents[slot as usize]);
         }
-        scan(gathered.iter().map(|resident| &resident[..]), &row[..WIDTH], &self.tops[..WIDTH])
+        for (vector, slots) in vectors.iter_mut().zip(whole) {
+            for lane in 0..LANES {
+                vector[lane] = residents[slots[lane] as usize];
+            }
+        }
+        let (row, tops) = (&row[..WIDTH], &self.tops[..WIDTH]);
+        let (mut least, mut places) = ([u64::MAX; LANES], std::array::from_fn::<_, LANES, _>(|lane| lane as u64));
+        for vector in vectors {
+            for lane in 0..LANES {
+                least[lane] = least[lane].min(distance(&vector[lane], row, tops) << 32 | places[lane]);
+                places[lane] += LANES as u64;
+            }
+            // Keeps the compiler from vectorising across turns of this loop instead of within them.
+            black_box(());
+        }
+        least.into_iter().fold(u64::MAX, u64::min) as u32 as usize
     }
 }
 
@@ -73,13 +95,19 @@ impl Metric {
 fn scan<'a>(window: impl Iterator<Item = &'a [u64]>, row: &[u64], tops: &[u64]) -> usize {
     let mut least = u64::MAX;
     for (place, resident) in window.enumerate() {
-        let mut distance = 0;
-        for ((resident, row), tops) in resident.iter().zip(row).zip(tops) {
-            let differ = resident ^ row;
-            // Adding ones to a field's lower bits carries into its top bit, unless they are all zero.
-            distance += u64::from((((differ & !tops).wrapping_add(!tops) | differ) & tops).count_ones());
-        }
-        least = least.min(distance << 32 | place as u64);
+        least = least.min(distance(resident, row, tops) << 32 | place as u64);
     }
     least as u32 as usize
+}
+
+/// The number of fields in which two rows differ.
+#[inline(always)]
+fn distance(a: &[u64], b: &[u64], tops: &[u64]) -> u64 {
+    let mut count = 0;
+    for ((a, b), tops) in a.iter().zip(b).zip(tops) {
+        let differ = a ^ b;
+        // Adding ones to a field's lower bits carries into its top bit, unless they are all zero.
+        count += u64::from((((differ & !tops).wrapping_add(!tops) | differ) & tops).count_ones());
+    }
+    count
 }

@@ -3,7 +3,7 @@
 use super::nearest::Metric;
 use super::population::{Population, keys};
 use crate::error::{Interrupt, Result};
-use crate::kernel::{Draws, Kernel};
+use crate::kernel::{Draws, Kernel, below};
 use crate::parallel;
 use crate::random::Random;
 use crate::strategy::Groups;
@@ -33,8 +33,12 @@ pub fn restricted_tournaments(
             #[inline(always)]
             |_| {
                 for children in turns.by_ref().take(turns_at_once) {
-                    for (&child, draws) in children.iter().zip(draws.take(children.len() * window).chunks(window)) {
-                        let slot = metric.nearest(&residents, size, challengers.row(child), draws);
+                    let windows = draws.take(children.len() * window);
+                    for draw in &mut *windows {
+                        *draw = below(*draw, size) as u32;
+                    }
+                    for (&child, window) in children.iter().zip(windows.chunks(window)) {
+                        let slot = metric.nearest(&residents, challengers.row(child), window);
                         if keys[size + child] > keys[slot] {
                             residents.row_mut(slot).copy_from_slice(challengers.row(child));
                             (keys[slot], occupants[slot]) = (keys[size + child], Some(child as u32));

@@ -3,7 +3,7 @@
 use std::hint::select_unpredictable;
 
 use crate::error::{Interrupt, Result};
-use crate::kernel::{Draws, below, read_ahead};
+use crate::kernel::{Draws, Kernel, below, read_ahead};
 use crate::parallel;
 use crate::random::Random;
 
@@ -40,10 +40,19 @@ fn run_heat(keys: &[u64], size: usize, mut draws: Draws, winners: &mut [u32]) {
 }
 
 /// Moves one random card for each draw to the front of `deck`.
-fn shuffle_front(deck: &mut [u32], draws: &[u32]) {
+fn shuffle_front(deck: &mut [u32], draws: &mut [u32]) {
+    let count = deck.len() as u32;
+    Kernel::best().run(
+        #[inline(always)]
+        |_| {
+            for (place, draw) in draws.iter_mut().enumerate() {
+                *draw = place as u32 + below(*draw, (count - place as u32) as usize) as u32;
+            }
+        },
+    );
     let mut place = 0;
-    read_ahead(draws, |draw| {
-        deck.swap(place, place + below(draw, deck.len() - place));
+    read_ahead(draws, |chosen| {
+        deck.swap(place, chosen as usize);
         place += 1;
     });
 }

@@ -5,7 +5,7 @@ use super::settings::{ImmigrantSource, Settings, Variation};
 use super::{niching, selection};
 use crate::bits::{self, Rows};
 use crate::error::{Interrupt, Result};
-use crate::model::{self, Model, Sample};
+use crate::model::{Model, Sample};
 use crate::random::Random;
 use crate::space::Space;
 use crate::strategy::Groups;
@@ -55,11 +55,10 @@ fn model_of(rows: &Rows, winners: &[u32], linkage: Linkage, interrupt: Interrupt
     }
     let copies = selected[..count].iter().map(|&member| (rows.row(member), wins[member]));
     let sample = Sample::new(rows.bits(), copies, interrupt)?;
-    let groups = match linkage {
-        Linkage::Learn(known) => model::learn_groups(&sample, known, interrupt)?,
-        Linkage::Reuse(groups) => groups.clone(),
-    };
-    Model::fit(&sample, groups, interrupt)
+    match linkage {
+        Linkage::Learn(known) => Model::search(&sample, known, interrupt),
+        Linkage::Reuse(groups) => Model::fit(&sample, groups.clone(), interrupt),
+    }
 }
 
 /// Successive winners pair off and swap each bit with probability one half. An odd one out is copied.

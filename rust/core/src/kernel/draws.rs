@@ -15,7 +15,7 @@ impl Draws {
     }
 
     /// The next `count` uniform 32-bit numbers.
-    pub fn take(&mut self, count: usize) -> &[u32] {
+    pub fn take(&mut self, count: usize) -> &mut [u32] {
         // Whole vectors only, so that no slow tail is left.
         let words = count.div_ceil(16) * 8;
         self.buffer.resize(words.max(self.buffer.len()), [0; 2]);
@@ -32,7 +32,7 @@ impl Draws {
                 counter
             },
         );
-        &self.buffer.as_flattened()[..count]
+        &mut self.buffer.as_flattened_mut()[..count]
     }
 }
 
@@ -49,8 +49,8 @@ pub fn read_ahead(numbers: &[u32], mut visit: impl FnMut(u32)) {
     rest.iter().copied().for_each(visit);
 }
 
-/// Turns a draw into a number that is uniform on `0..bound`, to within `bound / 2^32`.
+/// Turns a draw into a number that is uniform on `0..bound`, to within `bound / 2^32`. The bound fits in 32 bits.
 #[inline(always)]
 pub fn below(draw: u32, bound: usize) -> usize {
-    ((u64::from(draw) * bound as u64) >> 32) as usize
+    ((u64::from(draw) * u64::from(bound as u32)) >> 32) as usize
 }

@@ -1,12 +1,18 @@
 //! Instruction sets, chosen at run time. A hot loop is written once, and compiled for each by [`Kernel::run`].
+//! The few that compilers do not vectorise reliably are written for each.
 
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+#[cfg(target_arch = "x86_64")]
+mod avx512;
+mod block;
 mod draws;
-mod popcount;
+mod portable;
 
 use std::sync::LazyLock;
 
+pub use block::Block;
 pub use draws::{Draws, below, read_ahead};
-pub use popcount::Block;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Level {
@@ -44,13 +50,31 @@ instruction_set!(
     with_avx512,
     has_avx512,
     "avx512vpopcntdq",
-    "avx512ifma",
+    "avx512bitalg",
+    "avx512vnni",
     "avx512bw",
     "avx512dq",
     "avx512vl",
     "popcnt",
     "bmi2"
 );
+
+/// Calls a function in the module of a kernel's instruction set.
+macro_rules! dispatch {
+    ($kernel:ident.$function:ident $arguments:tt) => {
+        match $kernel.0 {
+            Level::Portable => portable::$function $arguments,
+            // SAFETY: as in `Kernel::run`.
+            #[cfg(target_arch = "x86_64")]
+            #[allow(unsafe_code)]
+            Level::Avx2 => unsafe { avx2::$function $arguments },
+            // SAFETY: as in `Kernel::run`.
+            #[cfg(target_arch = "x86_64")]
+            #[allow(unsafe_code)]
+            Level::Avx512 => unsafe { avx512::$function $arguments },
+        }
+    };
+}
 
 impl Kernel {
     /// Slowest first.
@@ -86,36 +110,39 @@ impl Kernel {
         }
     }
 
-    /// Roughly the cycles it takes to count the ones in 512 bits.
+    /// Roughly the cycles it takes to count the ones in a block.
     pub fn popcount_cycles(self) -> usize {
         match self.0 {
-            Level::Portable => 12,
+            Level::Portable => 10,
             #[cfg(target_arch = "x86_64")]
-            Level::Avx2 => 5,
+            Level::Avx2 => 3,
             #[cfg(target_arch = "x86_64")]
             Level::Avx512 => 1,
         }
     }
 
     /// For each of four interleaved masks, the bits that it shares with `mask`, each counted with the weight of its
-    /// word. The counts must fit in 32 bits.
+    /// byte. The counts must fit in 32 bits.
     #[inline(always)]
-    #[allow(unsafe_code)]
     pub fn count_four<'a>(
         self,
         fours: &[[Block; 4]],
         mask: impl Iterator<Item = &'a Block>,
         weights: &[Block],
     ) -> [u32; 4] {
-        match self.0 {
-            Level::Portable => popcount::portable::count_four(fours, mask, weights),
-            // SAFETY: as in `run`.
-            #[cfg(target_arch = "x86_64")]
-            Level::Avx2 => unsafe { popcount::avx2::count_four(fours, mask, weights) },
-            // SAFETY: as in `run`.
-            #[cfg(target_arch = "x86_64")]
-            Level::Avx512 => unsafe { popcount::avx512::count_four(fours, mask, weights) },
-        }
+        dispatch!(self.count_four(fours, mask, weights))
+    }
+
+    /// Bit `plane` of each byte, the first byte's lowest.
+    #[inline(always)]
+    pub fn plane(self, bytes: &[u8; 64], plane: usize) -> u64 {
+        dispatch!(self.plane(bytes, plane))
+    }
+
+    /// Adds to each sum the entry at its index, which is below 8.
+    #[inline(always)]
+    pub fn add_entries(self, table: &[f64; 8], indices: [u8; 8], sums: &mut [f64; 8]) {
+        dispatch!(self.add_entries(table, indices, sums));
     }
 
     /// Calls `work` with this kernel as a constant. Only what is inlined gains, so mark the closure and its callees `#[inline(always)]`.
@@ -140,21 +167,37 @@ mod tests {
 
     use super::*;
 
+    #[test]
+    fn the_largest_counts_do_not_overflow() {
+        let (fours, full) = ([[Block::FULL; 4]; 40], [Block::FULL; 40]);
+        for kernel in Kernel::available() {
+            assert_eq!(kernel.count_four(&fours, full.iter(), &full), [40 * 256 * 255; 4], "{}", kernel.name());
+        }
+    }
+
     proptest! {
         #![proptest_config(crate::model::tests::seeded(64))]
 
         #[test]
+        fn every_kernel_gathers_a_plane(bytes: [[u8; 32]; 2], plane in 0..8usize) {
+            let expected = bytes.as_flattened().iter().rfold(0, |word, byte| word << 1 | u64::from(byte >> plane & 1));
+            for kernel in Kernel::available() {
+                prop_assert_eq!(kernel.plane(&bytemuck::cast(bytes), plane), expected, "{}", kernel.name());
+            }
+        }
+
+        #[test]
         fn every_kernel_counts_bit_by_bit(
-            blocks in prop::collection::vec(any::<([[u64; 8]; 4], [u64; 8], [u16; 8])>(), 0..20),
+            blocks in prop::collection::vec(any::<([[u8; 32]; 4], [u8; 32], [u8; 32])>(), 0..20),
         ) {
             let fours: Vec<_> = blocks.iter().map(|(four, ..)| four.map(Block)).collect();
             let mask: Vec<_> = blocks.iter().map(|&(_, mask, _)| Block(mask)).collect();
-            let weights: Vec<_> = blocks.iter().map(|(.., weights)| Block(weights.map(|w| 5 * u64::from(w)))).collect();
+            let weights: Vec<_> = blocks.iter().map(|&(.., weights)| Block(weights)).collect();
             let mut expected = [0; 4];
             for ((four, mask), weights) in fours.iter().zip(&mask).zip(&weights) {
                 for (count, block) in expected.iter_mut().zip(four) {
-                    let shared = crate::bits::ones(&block.0).filter(|&bit| crate::bits::get(&mask.0, bit));
-                    *count += shared.map(|bit| weights.0[bit / 64] as u32).sum::<u32>();
+                    let shared = (0..Block::BITS).filter(|&bit| block.get(bit) && mask.get(bit));
+                    *count += shared.map(|bit| u32::from(weights.0[bit / 8])).sum::<u32>();
                 }
             }
             for kernel in Kernel::available() {

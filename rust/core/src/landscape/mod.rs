@@ -42,11 +42,11 @@ impl Part {
 
 /// Adds in the same order for any `L`, so a row's value does not depend on the batch it came in.
 #[inline(always)]
-fn total<const L: usize>(parts: &[Part], columns: &[[u8; L]]) -> [f64; L] {
+fn total<const L: usize>(kernel: Kernel, parts: &[Part], columns: &[[u8; L]]) -> [f64; L] {
     let mut sums = [0.0; L];
     for part in parts {
         match part {
-            Part::Tables(tables) => tables.add(columns, &mut sums),
+            Part::Tables(tables) => tables.add(kernel, columns, &mut sums),
             Part::Terms(terms) => terms.add(columns, &mut sums),
         }
     }
@@ -86,7 +86,7 @@ impl Landscape {
         values.resize(rows.len(), 0.0);
         violations.resize(rows.len(), 0.0);
         if rows.len() < FEW {
-            return self.evaluate_by::<1>(rows.words(), values, violations);
+            return self.evaluate_by::<1>(Kernel::best(), rows.words(), values, violations);
         }
         let outputs = values.chunks_mut(SHARE).zip(violations.chunks_mut(SHARE));
         let shares = rows.words().chunks(SHARE * rows.width()).zip(outputs);
@@ -98,18 +98,18 @@ impl Landscape {
     fn evaluate_blocks(&self, kernel: Kernel, words: &[u64], values: &mut [f64], violations: &mut [f64]) {
         kernel.run(
             #[inline(always)]
-            |_| self.evaluate_by::<LANES>(words, values, violations),
+            |kernel| self.evaluate_by::<LANES>(kernel, words, values, violations),
         );
     }
 
     #[inline(always)]
-    fn evaluate_by<const L: usize>(&self, words: &[u64], values: &mut [f64], violations: &mut [f64]) {
+    fn evaluate_by<const L: usize>(&self, kernel: Kernel, words: &[u64], values: &mut [f64], violations: &mut [f64]) {
         let mut storage = Columns::<L>::new(self.bits);
         let blocks = words.chunks(L * bits::words_for(self.bits));
         for ((block, values), violations) in blocks.zip(values.chunks_mut(L)).zip(violations.chunks_mut(L)) {
             let columns = storage.load(block, &self.mask);
-            values.copy_from_slice(&total(&self.objective, columns)[..values.len()]);
-            for (violation, load) in violations.iter_mut().zip(total(&self.load, columns)) {
+            values.copy_from_slice(&total(kernel, &self.objective, columns)[..values.len()]);
+            for (violation, load) in violations.iter_mut().zip(total(kernel, &self.load, columns)) {
                 *violation = (load - self.limit).max(0.0);
             }
         }
@@ -141,7 +141,7 @@ mod tests {
         let landscape = Landscape::new(&mask, parts.clone(), parts[..20].to_vec(), 21.0).unwrap();
         let rows = Rows::random(bits, count, random);
         let mut singly = (vec![0.0; count], vec![0.0; count]);
-        landscape.evaluate_by::<1>(rows.words(), &mut singly.0, &mut singly.1);
+        landscape.evaluate_by::<1>(Kernel::best(), rows.words(), &mut singly.0, &mut singly.1);
         assert!(singly.1.iter().any(|&violation| violation > 0.0));
         for kernel in Kernel::available() {
             let mut together = (vec![0.0; count], vec![0.0; count]);

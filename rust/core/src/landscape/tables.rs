@@ -2,6 +2,7 @@
 
 use crate::ensure;
 use crate::error::Result;
+use crate::kernel::Kernel;
 
 /// How a group's bits choose an entry of its table.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -39,7 +40,10 @@ impl Tables {
     }
 
     #[inline(always)]
-    pub(super) fn add<const L: usize>(&self, columns: &[[u8; L]], sums: &mut [f64; L]) {
+    pub(super) fn add<const L: usize>(&self, kernel: Kernel, columns: &[[u8; L]], sums: &mut [f64; L]) {
+        if L.is_multiple_of(8) && self.indexing == Indexing::Ones && self.entries.len() <= 8 && self.stride == 0 {
+            return self.add_short(kernel, columns, sums);
+        }
         // Usual sizes become constants, so that their loops are unrolled.
         match self.size {
             3 => self.add_sized(3, columns, sums),
@@ -47,6 +51,22 @@ impl Tables {
             5 => self.add_sized(5, columns, sums),
             size => self.add_sized(size, columns, sums),
         }
+    }
+
+    /// A trap's one table is short enough to stay in a register.
+    #[inline(always)]
+    fn add_short<const L: usize>(&self, kernel: Kernel, columns: &[[u8; L]], sums: &mut [f64; L]) {
+        let (table, mut totals) = (std::array::from_fn(|index| *self.entries.get(index).unwrap_or(&0.0)), *sums);
+        for group in self.positions.chunks_exact(self.size) {
+            let mut ones = [0; L];
+            for &position in group {
+                ones.iter_mut().zip(&columns[position as usize]).for_each(|(ones, bit)| *ones += bit);
+            }
+            for (totals, &ones) in totals.as_chunks_mut().0.iter_mut().zip(ones.as_chunks().0) {
+                kernel.add_entries(&table, ones, totals);
+            }
+        }
+        *sums = totals;
     }
 
     #[inline(always)]

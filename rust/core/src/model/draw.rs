@@ -1,11 +1,16 @@
 //! New rows from a model, made one group at a time as columns.
 
+use std::hint::select_unpredictable;
+
 use super::Model;
 use crate::bits::{self, Rows};
 use crate::error::{Interrupt, Result};
-use crate::kernel::{Draws, below, read_ahead};
+use crate::kernel::{Draws, Kernel, below, read_ahead};
 use crate::parallel;
 use crate::random::Random;
+
+/// Comparing draws with this many steps, a vector at a time, costs about as much as looking each up.
+const MAX_STEPS: usize = 12;
 
 impl Model {
     /// Draws each group's values independently, in proportion to their weights.
@@ -64,7 +69,7 @@ fn shuffle_values(counts: &[f64], shift: usize, mut draws: Draws, bytes: &mut [u
     let commonest = (0..counts.len()).max_by_key(|&value| counts[value] as usize).unwrap_or(0);
     let mut placed = counts[commonest] as usize;
     bytes[..placed].fill((commonest >> shift) as u8);
-    let mut draws = draws.take(bytes.len() - placed);
+    let mut draws: &[u32] = draws.take(bytes.len() - placed);
     for (value, &count) in counts.iter().enumerate().filter(|&(value, _)| value != commonest) {
         read_ahead(draws.split_off(..count as usize).unwrap_or_default(), |draw| {
             let place = below(draw, placed + 1);
@@ -87,11 +92,44 @@ fn sample_values(weights: &[f64], shift: usize, mut draws: Draws, bytes: &mut [u
         shares[donor] -= 1.0 - shares[bin];
         if shares[donor] < 1.0 { &mut under } else { &mut over }.push(donor);
     }
+    let steps = steps(&bins);
     for bytes in bytes.chunks_mut(2048) {
+        if steps.len() <= MAX_STEPS {
+            let draws = draws.take(bytes.len());
+            Kernel::best().run(
+                #[inline(always)]
+                |_| apply_steps(&steps, draws, bytes),
+            );
+            continue;
+        }
         for (&draw, byte) in draws.take(bytes.len()).iter().zip(bytes) {
             let (threshold, pair) = &bins[below(draw, bins.len())];
             // The low half of the same product is the position within the bin.
             *byte = pair[usize::from(draw.wrapping_mul(bins.len() as u32) >= *threshold)];
+        }
+    }
+}
+
+/// The alias table as a step function: the lowest draw of each step, and the byte that it gives.
+fn steps(bins: &[(u32, [u8; 2])]) -> Vec<(u32, u8)> {
+    let mut steps = Vec::with_capacity(2 * bins.len());
+    for (bin, &(threshold, pair)) in (0u64..).zip(bins) {
+        for (within, byte) in [0, threshold].into_iter().zip(pair) {
+            let lowest = (bin << 32 | u64::from(within)).div_ceil(bins.len() as u64);
+            steps.extend(u32::try_from(lowest).map(|lowest| (lowest, byte)));
+        }
+    }
+    steps.dedup_by_key(|&mut (_, byte)| byte);
+    steps
+}
+
+/// Gives each byte the step of its draw.
+#[inline(always)]
+fn apply_steps(steps: &[(u32, u8)], draws: &[u32], bytes: &mut [u8]) {
+    bytes.fill(steps[0].1);
+    for &(lowest, value) in &steps[1..] {
+        for (byte, &draw) in bytes.iter_mut().zip(draws) {
+            *byte = select_unpredictable(draw >= lowest, value, *byte);
         }
     }
 }

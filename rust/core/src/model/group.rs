@@ -12,7 +12,7 @@ use crate::kernel::{Block, Kernel};
 const MAX_MASKS: usize = 128;
 
 /// Roughly the cycles that a histogram takes for each block.
-const HISTOGRAM_CYCLES: usize = 2500;
+const HISTOGRAM_CYCLES: usize = 800;
 
 #[derive(Default)]
 pub struct Group {
@@ -31,7 +31,7 @@ pub struct Group {
 impl Group {
     pub fn new(members: &[usize], sample: &Sample, costs: &Costs) -> Self {
         let single = |bit: usize| {
-            let masks = |&ones: &Block| [Block(ones.0.map(|word| !word)), ones, Block::default(), Block::default()];
+            let masks = |&ones: &Block| [Block(ones.0.map(|byte| !byte)), ones, Block::default(), Block::default()];
             Self::with_masks([bit][..].into(), 2, sample.column(bit).iter().map(masks).collect(), sample, costs)
         };
         members[1..].iter().fold(single(members[0]), |group, &bit| group.union(&single(bit), sample, costs))
@@ -49,12 +49,12 @@ impl Group {
         for own in 0..self.values {
             for others in 0..other.values {
                 let halves = self.mask(own, blocks).zip(other.mask(others, blocks));
-                let mut any = 0;
+                let mut any = false;
                 for (four, (a, b)) in masks[values / 4 * blocks..].iter_mut().zip(halves) {
-                    four[values % 4] = Block(std::array::from_fn(|lane| a.0[lane] & b.0[lane]));
-                    any = four[values % 4].0.iter().fold(any, |any, word| any | word);
+                    four[values % 4] = a.and(b);
+                    any |= four[values % 4] != Block::default();
                 }
-                values += usize::from(any != 0 || values == 0);
+                values += usize::from(any || values == 0);
             }
         }
         masks.truncate(values.div_ceil(4) * blocks);
@@ -68,7 +68,7 @@ impl Group {
         sample: &Sample,
         costs: &Costs,
     ) -> Self {
-        let count = |fours| sample.kernel.count_four(fours, repeat(&Block([u64::MAX; 8])), sample.weights());
+        let count = |fours| sample.kernel.count_four(fours, repeat(&Block::FULL), sample.weights());
         let mut counts: SmallVec<[_; 2]> = masks.chunks(sample.blocks()).map(count).collect();
         // The first mask also covers the unused slots.
         counts[0][0] = sample.size() - counts.as_flattened()[1..].iter().sum::<u32>();
@@ -79,6 +79,22 @@ impl Group {
     #[inline(always)]
     fn mask(&self, value: usize, blocks: usize) -> impl Iterator<Item = &Block> {
         self.masks[value / 4 * blocks..][..blocks].iter().map(move |four| &four[value % 4])
+    }
+
+    /// As [`Sample::histogram`], from the counts that are already known.
+    pub fn histogram(&self, sample: &Sample) -> Vec<u32> {
+        if self.values == 0 {
+            return sample.histogram(&self.members);
+        }
+        let (mut histogram, counts) = (vec![0; 1 << self.members.len()], self.counts.as_flattened());
+        histogram[0] = counts[0];
+        for (value, &count) in counts.iter().enumerate().skip(1) {
+            let mut blocks = self.mask(value, sample.blocks()).enumerate();
+            if let Some(slot) = blocks.find_map(|(index, block)| Some(index * Block::BITS + block.first()?)) {
+                histogram[sample.value(&self.members, slot)] = count;
+            }
+        }
+        histogram
     }
 
     /// `N * H` of the union of two groups, by the cheaper of two ways of counting. `kernel` is the sample's.
@@ -106,6 +122,33 @@ impl Group {
             terms += costs.terms(rest);
         }
         costs.entropy(terms)
+    }
+}
+
+/// Four groups of one bit each, whose columns are interleaved so that one pass counts them all against another bit.
+pub struct FourBits {
+    columns: Vec<[Block; 4]>,
+    ones: [u32; 4],
+}
+
+impl FourBits {
+    pub fn new(groups: &[Group], sample: &Sample) -> Option<Self> {
+        let groups: &[Group; 4] = groups.try_into().ok()?;
+        groups.iter().all(|group| group.members.len() == 1).then(|| Self {
+            columns: (0..sample.blocks()).map(|block| groups.each_ref().map(|bit| bit.masks[block][1])).collect(),
+            ones: groups.each_ref().map(|bit| bit.counts[0][1]),
+        })
+    }
+
+    /// `N * H` of the union of each with `bit`, a group of one.
+    #[inline(always)]
+    pub fn joint_entropies(&self, bit: &Group, sample: &Sample, costs: &Costs, kernel: Kernel) -> [i64; 4] {
+        let both = kernel.count_four(&self.columns, sample.column(bit.members[0]).iter(), sample.weights());
+        let [zeros, ones, ..] = bit.counts[0];
+        std::array::from_fn(|index| {
+            let alone = self.ones[index] - both[index];
+            costs.entropy(costs.terms([both[index], ones - both[index], alone, zeros - alone]))
+        })
     }
 }
 

@@ -38,15 +38,19 @@ impl Model {
     pub fn learn(rows: &Rows, interrupt: Interrupt) -> Result<Self> {
         check_size("rows", rows.len(), rows.bits())?;
         ensure!(rows.bits() <= MAX_BITS, "a model has at most {MAX_BITS} bits, not {}", rows.bits());
-        let sample = Sample::of(rows, interrupt)?;
-        Self::fit(&sample, learn_groups(&sample, &[], interrupt)?, interrupt)
+        Self::search(&Sample::of(rows, interrupt)?, &[], interrupt)
+    }
+
+    /// The model that the greedy search finds, starting from the disjoint `known` groups and single bits.
+    pub fn search(sample: &Sample, known: &[Vec<usize>], interrupt: Interrupt) -> Result<Self> {
+        search::greedy(sample, complete(known, sample.bits(), MAX_KNOWN_GROUP), interrupt)
     }
 
     /// The model with these groups whose weights are the sample's counts.
     pub fn fit(sample: &Sample, groups: Groups, interrupt: Interrupt) -> Result<Self> {
         let mut weights = vec![Vec::new(); groups.len()];
         let tables = groups.iter().zip(&mut weights).collect();
-        parallel::try_for_each(512 * sample.blocks() * groups.len(), tables, interrupt, |(members, weights)| {
+        parallel::try_for_each(256 * sample.blocks() * groups.len(), tables, interrupt, |(members, weights)| {
             weights.extend(sample.histogram(members).into_iter().map(f64::from));
         })?;
         Ok(Self { groups, weights })
@@ -71,11 +75,6 @@ impl Model {
         let tables = self.groups.iter().zip(&self.weights);
         tables.map(|(members, counts)| cost::description_length(members.len(), counts.iter().copied())).sum()
     }
-}
-
-/// The partition that the greedy search finds, starting from the disjoint `known` groups and single bits.
-pub fn learn_groups(sample: &Sample, known: &[Vec<usize>], interrupt: Interrupt) -> Result<Groups> {
-    search::greedy(sample, complete(known, sample.bits(), MAX_KNOWN_GROUP), interrupt)
 }
 
 /// Those of the disjoint `groups` that have at most `largest` bits, and every other bit by itself, in order.

@@ -1,6 +1,7 @@
 //! The rows that a model is learned from, stored for counting: by column, with duplicates as weights.
 
 use std::cmp::Reverse;
+use std::iter::repeat_n;
 
 use rustc_hash::FxHashMap;
 
@@ -9,12 +10,12 @@ use crate::error::{Interrupt, Result};
 use crate::kernel::{Block, Kernel, read_ahead};
 use crate::parallel;
 
-/// Each distinct row fills one slot or a few, whose weights add up to its number of copies. The 64 slots of a
-/// word share one weight, so a count is a weighted sum of popcounts. Unused slots hold zeros.
+/// Each distinct row fills one slot or a few, whose weights add up to its number of copies. The 8 slots of a
+/// byte share one weight, so a count is a weighted sum of popcounts. Unused slots hold zeros.
 pub struct Sample {
     pub kernel: Kernel,
     size: u32,
-    /// The weight of each word of a column.
+    /// The weight of each byte of a column.
     weights: Vec<Block>,
     columns: Vec<Block>,
 }
@@ -28,8 +29,11 @@ impl Sample {
         Ok(Self {
             kernel: Kernel::best(),
             size: distinct.iter().map(|(_, copies)| copies).sum(),
-            weights: blocks(&weights).collect(),
-            columns: Rows::transposed(&slots, bits).iter().flat_map(blocks).collect(),
+            weights: weights.chunks(Block::BYTES).map(Block::of_bytes).collect(),
+            columns: Rows::transposed(&slots, bits)
+                .iter()
+                .flat_map(|column| column.chunks(4).map(Block::of_words))
+                .collect(),
         })
     }
 
@@ -64,6 +68,12 @@ impl Sample {
         &self.weights
     }
 
+    /// The value of these bits in one slot. The first member is its lowest bit.
+    pub fn value(&self, members: &[usize], slot: usize) -> usize {
+        let read = |bit| self.column(bit)[slot / Block::BITS].get(slot % Block::BITS);
+        members.iter().rfold(0, |value, &bit| 2 * value + usize::from(read(bit)))
+    }
+
     /// How many rows have each value of these bits. The first member is a value's lowest bit.
     pub fn histogram(&self, members: &[usize]) -> Vec<u32> {
         let mut counts = vec![0; 1 << members.len()];
@@ -73,9 +83,11 @@ impl Sample {
             move |_| {
                 let last = table.len() - 1;
                 for (block, weights) in self.weights.iter().enumerate() {
-                    for (lane, &weight) in weights.0.iter().enumerate().take_while(|(_, weight)| **weight > 0) {
-                        let values = values(members.iter().map(|&bit| self.column(bit)[block].0[lane]));
-                        read_ahead(&values, |value| table[value as usize & last] += weight as u32);
+                    for (word, weights) in weights.0.as_chunks::<8>().0.iter().enumerate() {
+                        let read = |&bit: &usize| self.column(bit)[block].word(word);
+                        for (eight, &weight) in values(members.iter().map(read)).chunks_exact(8).zip(weights) {
+                            read_ahead(eight, |value| table[value as usize & last] += u32::from(weight));
+                        }
                     }
                 }
             },
@@ -117,24 +129,27 @@ pub fn distinct<'a>(
     Ok(distinct)
 }
 
-/// The row in each slot, and the weight of each word. Rows with equally many copies fill words of their own; those
-/// left over take one slot for each binary digit of their number.
-fn lay_out<'a>(distinct: &[(&'a [u64], u32)]) -> (Vec<&'a [u64]>, Vec<u64>) {
+/// The row in each slot, and the weight of each byte. Rows with equally many copies fill bytes of their own; those
+/// left over take one slot for each binary digit of their number, or several for a digit too large for a weight.
+fn lay_out<'a>(distinct: &[(&'a [u64], u32)]) -> (Vec<&'a [u64]>, Vec<u8>) {
     let (mut slots, mut weights, mut left_over) = (Vec::new(), Vec::new(), Vec::new());
     for class in distinct.chunk_by(|a, b| a.1 == b.1) {
-        let (words, rest) = class.as_chunks::<64>();
-        slots.extend(words.as_flattened().iter().map(|&(row, _)| row));
-        weights.resize(slots.len() / 64, u64::from(class[0].1));
+        let Ok(weight) = u8::try_from(class[0].1) else {
+            left_over.extend_from_slice(class);
+            continue;
+        };
+        let (bytes, rest) = class.as_chunks::<8>();
+        slots.extend(bytes.as_flattened().iter().map(|&(row, _)| row));
+        weights.resize(slots.len() / 8, weight);
         left_over.extend_from_slice(rest);
     }
-    for digit in 0..=distinct[0].1.ilog2() {
-        slots.extend(left_over.iter().filter(|(_, copies)| copies >> digit & 1 == 1).map(|&(row, _)| row));
-        weights.resize(slots.len().div_ceil(64), 1 << digit);
-        slots.resize(weights.len() * 64, &[]);
+    for digit in 0..u8::BITS {
+        for &(row, copies) in &left_over {
+            let count = if digit + 1 < u8::BITS { copies >> digit & 1 } else { copies >> digit };
+            slots.extend(repeat_n(row, count as usize));
+        }
+        weights.resize(slots.len().div_ceil(8), 1 << digit);
+        slots.resize(weights.len() * 8, &[]);
     }
     (slots, weights)
-}
-
-fn blocks(words: &[u64]) -> impl Iterator<Item = Block> {
-    words.chunks(8).map(|words| Block(std::array::from_fn(|lane| words.get(lane).copied().unwrap_or(0))))
 }

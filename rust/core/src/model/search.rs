@@ -6,8 +6,9 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use super::Model;
 use super::cost::Costs;
-use super::group::Group;
+use super::group::{FourBits, Group};
 use super::sample::Sample;
 use crate::error::{Interrupt, Result};
 use crate::kernel::Kernel;
@@ -15,10 +16,10 @@ use crate::parallel;
 use crate::strategy::Groups;
 
 /// Merges on from `start`, a partition in the order of its groups' lowest members. The result is in that order too.
-pub fn greedy(sample: &Sample, start: Groups, interrupt: Interrupt) -> Result<Groups> {
+pub fn greedy(sample: &Sample, start: Groups, interrupt: Interrupt) -> Result<Model> {
     let costs = Costs::of(sample.size() as usize);
     let mut groups: Vec<_> = start.iter().map(|_| Group::default()).collect();
-    let nanoseconds = sample.bits() * (200 + 100 * sample.blocks());
+    let nanoseconds = sample.bits() * (200 + 50 * sample.blocks());
     parallel::try_for_each(nanoseconds, groups.iter_mut().zip(start).collect(), interrupt, |(group, members)| {
         *group = Group::new(&members, sample, &costs);
     })?;
@@ -27,9 +28,13 @@ pub fn greedy(sample: &Sample, start: Groups, interrupt: Interrupt) -> Result<Gr
     let mut search = Search::new(Scorer { sample, costs: &costs }, groups, interrupt)?;
     parallel::repeat(4 * search.nodes.len().pow(2) * search.scorer.nanoseconds(), interrupt, || search.step())?;
     let merged = search.live.iter().map(|&index| &search.nodes[index].group);
-    let mut partition: Groups = merged.chain(&constant).map(|group| group.members.to_vec()).collect();
-    partition.sort_unstable();
-    Ok(partition)
+    let mut partition: Vec<_> = merged.chain(&constant).collect();
+    partition.sort_unstable_by_key(|group| group.members[0]);
+    let counts = |group: &&Group| group.histogram(sample).into_iter().map(f64::from).collect();
+    Ok(Model {
+        groups: partition.iter().map(|group| group.members.to_vec()).collect(),
+        weights: partition.iter().map(counts).collect(),
+    })
 }
 
 #[derive(Clone, Copy)]
@@ -55,6 +60,25 @@ impl Scorer<'_> {
     fn gain(self, a: &Group, b: &Group, floor: i64, kernel: Kernel) -> i64 {
         let bound = self.convert(a, b, floor.max(a.entropy).max(b.entropy));
         if bound <= 0 { bound } else { self.convert(a, b, a.joint_entropy(b, self.sample, self.costs, kernel)) }
+    }
+
+    /// The gains of one of the starting `groups` with each before it. `fours` covers them four at a time.
+    #[inline(always)]
+    fn first_gains(self, groups: &[Group], index: usize, fours: &[Option<FourBits>], kernel: Kernel) -> Vec<i64> {
+        let (group, mut gains) = (&groups[index], vec![0; index]);
+        for ((gains, older), four) in gains.chunks_mut(4).zip(groups.chunks(4)).zip(fours) {
+            if let Some(four) = four.as_ref().filter(|_| group.members.len() == 1) {
+                let entropies = four.joint_entropies(group, self.sample, self.costs, kernel);
+                for ((gain, older), entropy) in gains.iter_mut().zip(older).zip(entropies) {
+                    *gain = self.convert(group, older, entropy);
+                }
+            } else {
+                for (gain, older) in gains.iter_mut().zip(older) {
+                    *gain = self.gain(group, older, 0, kernel);
+                }
+            }
+        }
+        gains
     }
 }
 
@@ -91,15 +115,11 @@ impl<'a> Search<'a> {
         let mut gains = vec![Vec::new(); groups.len()];
         let values: usize = groups.iter().map(|group| (1 << group.members.len().min(5)) - 1).sum();
         let nanoseconds = values.pow(2) * scorer.nanoseconds();
+        let fours: Vec<_> = groups.chunks(4).map(|four| FourBits::new(four, scorer.sample)).collect();
         parallel::try_for_each(nanoseconds, gains.iter_mut().enumerate().collect(), interrupt, |(index, gains)| {
-            gains.resize(index, 0);
-            scorer.sample.kernel.run(
+            *gains = scorer.sample.kernel.run(
                 #[inline(always)]
-                |kernel| {
-                    for (gain, older) in gains.iter_mut().zip(&groups) {
-                        *gain = scorer.gain(&groups[index], older, 0, kernel);
-                    }
-                },
+                |kernel| scorer.first_gains(&groups, index, &fours, kernel),
             );
         })?;
         let nodes = groups.into_iter().zip(gains).zip(1..).map(|((group, gains), birth)| Node { group, birth, gains });
@@ -139,7 +159,8 @@ impl<'a> Search<'a> {
         let (group, larger) = (a.union(b, sample, costs), if a.entropy < b.entropy { second } else { first });
         self.live.retain(|&index| index != second);
         let others = self.live.iter().filter(|&&other| other != first);
-        let mut pairs: Vec<_> = others.map(|&other| (other, self.cached_gain(larger, other))).collect();
+        let mut pairs = Vec::with_capacity(self.live.len());
+        pairs.extend(others.map(|&other| (other, self.cached_gain(larger, other))));
         let nanoseconds = (pairs.len() << group.members.len()) * self.scorer.nanoseconds();
         parallel::for_each(nanoseconds, pairs.chunks_mut(16), |pairs| {
             sample.kernel.run(

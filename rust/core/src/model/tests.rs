@@ -82,7 +82,9 @@ proptest! {
             let mut sample = Sample::of(&rows, NEVER)?;
             for kernel in Kernel::available() {
                 sample.kernel = kernel;
-                prop_assert_eq!(&learn_groups(&sample, known, NEVER)?, &expected, "{}", kernel.name());
+                let model = Model::search(&sample, known, NEVER)?;
+                prop_assert_eq!(&model.groups, &expected, "{}", kernel.name());
+                prop_assert_eq!(model.weights, Model::fit(&sample, model.groups, NEVER)?.weights);
             }
         }
     }
