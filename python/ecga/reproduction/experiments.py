@@ -117,6 +117,11 @@ def studies(runs: int, scale: Scale) -> dict[str, Study]:
             {recurring(environments): partial(_recurring, environments)}, settings, runs, generations=generations
         )
 
+    def at_equal_evaluations(algorithms: Iterable[str]) -> Study:
+        settings = {name: _settings(name, scale.population) for name in algorithms}
+        budget = TRACKED_EPOCHS * scale.period
+        return Study(tracked(scale), settings, runs, max_evals=budget, generation_size=scale.population)
+
     return {
         "2004-dynamic-traps": study(cells(*TRAPS), OF_2004),
         "2004-modified-trap": study(cells(MODIFIED), OF_2004),
@@ -128,13 +133,8 @@ def studies(runs: int, scale: Scale) -> dict[str, Study]:
         "informative-model": study(cells(TRAPS[-1]), [INFORMATIVE]),
         **{f"recurring-{count}": ladder(count, RTR) for count in ENVIRONMENTS},
         "recurring-restart": ladder(ENVIRONMENTS[0], [RESTART]),  # it forgets, so their number is nothing to it
-        "tracker": Study(
-            tracked(scale),
-            {name: _settings(name, scale.population) for name in ("tracker", *RIVALS)},
-            runs,
-            max_evals=TRACKED_EPOCHS * scale.period,
-            generation_size=scale.population,
-        ),
+        "equal-evaluations-published": at_equal_evaluations(RIVALS),
+        "equal-evaluations-tracker": at_equal_evaluations(["tracker"]),
     }
 
 
