@@ -8,6 +8,8 @@ nav:
   - Tutorial: tutorial.md
   - Choosing an algorithm: choosing.md
   - Guide: guide.md
+  - Spaces: spaces.md
+  - Checkpoints: checkpoints.md
   - Problems and measures: problems.md
   - Studies and plots: studies.md
   - Command line: cli.md

@@ -8,7 +8,14 @@ from pathlib import Path
 
 from ecga import _core
 
-TIMINGS = ["engine.py", "interfaces.py", "problems.py", "studies.py", "tracker/static.py --only against_gomea"]
+TIMINGS = [
+    "engine.py",
+    "interfaces.py",
+    "problems.py",
+    "spaces.py --only tables arrays",
+    "studies.py",
+    "tracker/static.py --only against_gomea",
+]
 EVALUATIONS = [
     "tracker/static.py --only evaluations ablations recovery",
     "tracker/changing.py",

@@ -141,7 +141,12 @@ class _Listed(_Variable):
         # A set's order differs between processes, so seeded runs would not repeat.
         if isinstance(choices, str | bytes | set | frozenset) or not isinstance(choices, Iterable):
             raise TypeError(f"choices must be a list or another ordered collection, not {type(choices).__name__}")
-        self._set(choices=tuple(map(copied, choices)), size=size, when=when)
+        try:
+            self._set(choices=tuple(map(copied, choices)), size=size, when=when)
+        except RecursionError:
+            raise ValueError(
+                "choices must not be lists or dicts that hold themselves, since those are copied"
+            ) from None
         if not self.choices:
             raise ValueError("choices must hold at least one value")
         self.__post_init__()
