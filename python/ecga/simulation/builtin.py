@@ -28,7 +28,8 @@ class BuiltinDriver:
         self._keeps_stale = survivors and (detect or response == "ignore")
         space, direction = environment.static.space, environment.static.direction
         optimizer = Optimizer(space, direction=direction, algorithm=settings, detect=detect, rng=rng)
-        self._core = _core.Simulation(optimizer._core, self._keeps_population)
+        horizon = None if options.budget == ENDLESS else options.budget
+        self._core = _core.Simulation(optimizer._core, self._keeps_population, horizon)
         self._completed = 0
         self._last_completion = 0  # in evaluations
 

@@ -2,10 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use ecga_core::bits::Rows;
+use ecga_core::error::{Interrupt, Result};
 use ecga_core::optimizer::readings::Readings;
-use ecga_core::optimizer::run::{self, Stop};
+use ecga_core::optimizer::run::{self, Driver, Stop};
 use ecga_core::optimizer::session::Session;
+use ecga_core::strategy::Proposals;
 use pyo3::prelude::*;
 
 use crate::candidates::Codec;
@@ -33,32 +34,43 @@ fn after(seconds: f64) -> Option<Instant> {
     Instant::now().checked_add(Duration::try_from_secs_f64(seconds).ok()?)
 }
 
-/// Fills `readings` for as many of the rows as get finished.
-fn evaluate(
-    run: &run::Run,
-    (optimizer, codec): (&Optimizer, &Codec),
-    (fun, constraints): (&Object, Option<&Object>),
-    rows: &Rows,
-    readings: &mut Readings,
-) -> PyResult<()> {
-    let py = fun.py();
-    if run.vectorized {
-        let values = values::values(&fun.call1((codec.many(py, rows)?,))?, rows.len(), "fun must return")?;
-        let margins = constraints.map(|constraints| constraints.call1((codec.many(py, rows)?,))).transpose()?;
-        return values::push_many(readings, &values, margins.as_ref());
+/// A Python objective, which may use the optimiser while it runs.
+struct Caller<'a, 'py> {
+    optimizer: &'a Optimizer,
+    codec: &'a Codec,
+    fun: &'a Object<'py>,
+    constraints: Option<&'a Object<'py>>,
+}
+
+impl Driver for Caller<'_, '_> {
+    type Error = PyErr;
+
+    #[inline]
+    fn step<T: Send>(&mut self, work: impl Send + FnOnce(&mut Session, Interrupt) -> Result<T>) -> PyResult<T> {
+        self.optimizer.step(self.fun.py(), work)
     }
-    for (index, row) in rows.iter().enumerate() {
-        if index > 0 {
-            py.check_signals()?;
-            if run.cut_short(optimizer.direction, readings) {
-                break;
-            }
+
+    fn evaluate(&mut self, run: &run::Run, asked: &Proposals, readings: &mut Readings) -> PyResult<bool> {
+        let Self { optimizer, codec, fun, constraints } = *self;
+        let (py, rows) = (fun.py(), &asked.rows);
+        if run.vectorized {
+            let values = values::values(&fun.call1((codec.many(py, rows)?,))?, rows.len(), "fun must return")?;
+            let margins = constraints.map(|constraints| constraints.call1((codec.many(py, rows)?,))).transpose()?;
+            return values::push_many(readings, &values, margins.as_ref()).map(|()| true);
         }
-        let value = values::value(&fun.call1((codec.one(py, row)?,))?)?;
-        let margins = constraints.map(|constraints| constraints.call1((codec.one(py, row)?,))).transpose()?;
-        values::push_one(readings, value, margins.as_ref())?;
+        for (index, row) in rows.iter().enumerate() {
+            if index > 0 {
+                py.check_signals()?;
+                if run.cut_short(optimizer.direction, readings) {
+                    break;
+                }
+            }
+            let value = values::value(&fun.call1((codec.one(py, row)?,))?)?;
+            let margins = constraints.map(|constraints| constraints.call1((codec.one(py, row)?,))).transpose()?;
+            values::push_one(readings, value, margins.as_ref())?;
+        }
+        Ok(true)
     }
-    Ok(())
 }
 
 #[pymethods]
@@ -72,8 +84,7 @@ impl Run {
         batch_size: Option<usize>,
         vectorized: bool,
     ) -> Self {
-        let pause = Instant::now();
-        let run = run::Run { budget: 0, deadline: None, pause, target, finite, batch_size, vectorized, begun: false };
+        let run = run::Run { target, finite, batch_size, vectorized, ..Default::default() };
         Self { optimizer, codec, run, length: None, horizon: None }
     }
 
@@ -111,32 +122,15 @@ impl Run {
     fn solve(&mut self, landscape: &Bound<Landscape>, seconds: f64) -> PyResult<()> {
         let (py, landscape) = (landscape.py(), &landscape.get().0);
         let (run, session) = (&mut self.run, &mut *self.optimizer.get().lock(py)?);
-        run.pause = after(seconds).unwrap_or(run.pause);
+        run.pause = after(seconds);
         interruptible(py, |interrupt| run.solve(session, landscape, interrupt))
     }
 
     /// Evaluates batches of a Python objective, one at least, for about `seconds`.
     fn call(&mut self, fun: &Object, constraints: Option<&Object>, seconds: f64) -> PyResult<()> {
-        let (py, optimizer, codec, run) = (fun.py(), self.optimizer.get(), self.codec.get(), &mut self.run);
-        let (mut rows, mut readings, mut asked) = (Rows::new(optimizer.bits), Readings::default(), None);
-        run.pause = after(seconds).unwrap_or(run.pause);
-        loop {
-            asked = optimizer.step(py, |session, interrupt| {
-                if let Some(id) = asked {
-                    run.tell(session, id, &readings, interrupt)?;
-                    if !run.goes_on(session) {
-                        return Ok(None);
-                    }
-                }
-                run.ask_alone(session, &mut rows, interrupt).map(Some)
-            })?;
-            let Some(id) = asked else { return Ok(()) };
-            readings.clear();
-            if let Err(error) = evaluate(run, (optimizer, codec), (fun, constraints), &rows, &mut readings) {
-                optimizer.step(py, |session, interrupt| run.tell(session, id, &readings, interrupt))?;
-                return Err(error);
-            }
-        }
+        let (optimizer, codec) = (self.optimizer.get(), self.codec.get());
+        self.run.pause = after(seconds);
+        self.run.drive(optimizer.bits, &mut Caller { optimizer, codec, fun, constraints })
     }
 
     /// Has the rows of every outstanding batch asked again.

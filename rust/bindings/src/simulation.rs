@@ -7,6 +7,7 @@ use ecga_core::outcome::Direction;
 use ecga_core::simulation::{self, record};
 use ecga_core::strategy::Groups;
 use numpy::{PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::convert::{interruptible, pack, unpack, unpack_row};
@@ -89,9 +90,9 @@ pub struct Simulation(simulation::Simulation);
 impl Simulation {
     /// Drives a copy of `optimizer`.
     #[new]
-    fn new(optimizer: &Bound<Optimizer>, keeps_population: bool) -> PyResult<Self> {
-        let copy = optimizer.get().lock(optimizer.py())?.optimizer.clone();
-        Ok(Self(simulation::Simulation::new(copy, keeps_population)))
+    fn new(optimizer: &Bound<Optimizer>, keeps_population: bool, horizon: Option<u64>) -> PyResult<Self> {
+        let copy = optimizer.get().lock(optimizer.py())?.clone();
+        Ok(Self(simulation::Simulation::new(copy, keeps_population, horizon)))
     }
 
     fn notify_change(&mut self) {
@@ -139,12 +140,13 @@ impl Simulation {
 
     /// The best stored value in the population; NaN if no member is feasible.
     fn population_best(&self, record: &Record) -> f64 {
-        let outcomes = self.0.optimizer().strategy().population().1;
-        outcomes.iter().max().map_or(f64::NAN, |&best| record.inner.feasible_value(best))
+        let best = self.0.optimizer().strategy().population().and_then(|(_, outcomes)| outcomes.iter().max());
+        best.map_or(f64::NAN, |&best| record.inner.feasible_value(best))
     }
 
     fn population<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray2<bool>>> {
-        unpack(py, self.0.optimizer().strategy().population().0)
+        let population = self.0.optimizer().strategy().population();
+        unpack(py, population.ok_or_else(|| PyValueError::new_err("this algorithm has no population"))?.0)
     }
 
     /// One row, or none if every evaluation has failed; with its stored value and violation.
@@ -156,7 +158,7 @@ impl Simulation {
     }
 
     fn diversity(&self) -> f64 {
-        simulation::diversity(self.0.optimizer().strategy().population().0)
+        self.0.optimizer().strategy().population().map_or(f64::NAN, |(rows, _)| simulation::diversity(rows))
     }
 
     fn linkage(&self) -> Groups {

@@ -1,19 +1,36 @@
 //! What the optimiser knows of the job besides its space, for a strategy to read.
 
+use std::fmt;
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use crate::bits::Row;
+use crate::error::Result;
 use crate::history::History;
+use crate::outcome::Outcome;
 use crate::space::Space;
 
 /// The point that is in use, and what it costs to move away from it.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Deployment {
     pub row: Row,
     /// For each variable, in the objective's units.
     pub costs: Vec<f64>,
     /// No trial or recommendation differs from `row` in more variables.
     pub max_moves: Option<usize>,
+}
+
+/// The summed violation of the constraints that are checked before the objective.
+#[derive(Clone)]
+pub struct KnownConstraints(pub Arc<Violation>);
+
+pub type Violation = dyn Fn(&[u64]) -> Result<f64> + Send + Sync;
+
+impl fmt::Debug for KnownConstraints {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("KnownConstraints")
+    }
 }
 
 /// How far two evaluations of one point may differ while the objective counts as exact: jitter or creep that is
@@ -34,6 +51,9 @@ pub struct Situation {
     pub context_space: Space,
     pub context: Row,
     pub deployment: Option<Deployment>,
+    /// They are code, so each call gives them anew.
+    #[serde(skip)]
+    pub known: Option<KnownConstraints>,
     /// How many evaluations there will have been when the present run ends, if that is known.
     pub horizon: Option<u64>,
 }
@@ -47,7 +67,47 @@ impl Situation {
             context_space: Space::default(),
             context: Row::new(),
             deployment: None,
+            known: None,
             horizon: None,
         }
+    }
+
+    /// What a point pays for the variables in which it differs from the deployment.
+    #[inline]
+    pub fn price(&self, space: &Space, row: &[u64]) -> f64 {
+        let Some(Deployment { row: deployed, costs, .. }) = &self.deployment else { return 0.0 };
+        space.differences(deployed, row).fold(0.0, |sum, variable| sum + costs[variable])
+    }
+
+    /// An outcome less the point's price. Points are compared by this.
+    #[inline]
+    pub fn net(&self, space: &Space, row: &[u64], outcome: Outcome) -> Outcome {
+        Outcome { value: outcome.value - self.price(space, row), ..outcome }
+    }
+
+    /// Whether some points may not be evaluated.
+    #[inline]
+    pub fn screened(&self) -> bool {
+        self.known.is_some() || self.deployment.as_ref().is_some_and(|deployment| deployment.max_moves.is_some())
+    }
+
+    /// The moves that a point makes beyond `max_moves`.
+    #[inline]
+    pub fn excess_moves(&self, space: &Space, row: &[u64]) -> usize {
+        let Some(Deployment { row: deployed, max_moves: Some(most), .. }) = &self.deployment else { return 0 };
+        space.differences(deployed, row).count().saturating_sub(*most)
+    }
+
+    /// Zero for a point that may be evaluated. Otherwise its excess moves or, if it has none, its known violation.
+    pub fn screen_violation(&self, space: &Space, row: &[u64]) -> Result<f64> {
+        match (self.excess_moves(space, row), &self.known) {
+            (0, Some(KnownConstraints(violation))) => violation(row),
+            (excess, _) => Ok(excess as f64),
+        }
+    }
+
+    /// Whether a point may be evaluated. Should the known constraints raise an error, it ends the present step.
+    pub fn allows(&self, space: &Space, row: &[u64]) -> bool {
+        self.screen_violation(space, row) == Ok(0.0)
     }
 }

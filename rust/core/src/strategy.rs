@@ -91,6 +91,8 @@ pub enum Finding<'a> {
     Steady,
     /// The outcome of a point in the present environment.
     Evaluated(&'a [u64], Outcome),
+    /// The context, the deployment or the logged observations have changed. The favourite is read next.
+    Situation,
     /// The standard deviation of repeated evaluations, or `None` once they agree again.
     Noise(Option<f64>),
 }
@@ -100,6 +102,11 @@ pub trait Strategy {
     fn situation(&self) -> &Situation;
 
     fn situation_mut(&mut self) -> &mut Situation;
+
+    /// Whether it can use a context, a deployment and points that it did not propose.
+    fn adapts_to_situation(&self) -> bool {
+        false
+    }
 
     /// Appends at most `limit` candidates, with tags below `2^63`. It appends none only while it waits for
     /// outcomes, when it has tried the whole space, or when it is interrupted.
@@ -123,8 +130,10 @@ pub trait Strategy {
     /// Generations completed.
     fn generation(&self) -> u64;
 
-    /// The solutions held after the last completed generation, with their stored outcomes.
-    fn population(&self) -> (&Rows, &[Outcome]);
+    /// If it has generations, the solutions held after the last completed one, with their stored outcomes.
+    fn population(&self) -> Option<(&Rows, &[Outcome])> {
+        None
+    }
 
     fn linkage(&self) -> Groups;
 

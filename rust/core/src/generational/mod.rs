@@ -138,8 +138,8 @@ impl Strategy for Generational {
         self.generation
     }
 
-    fn population(&self) -> (&Rows, &[Outcome]) {
-        (&self.parents.rows, &self.parents.outcomes)
+    fn population(&self) -> Option<(&Rows, &[Outcome])> {
+        Some((&self.parents.rows, &self.parents.outcomes))
     }
 
     fn linkage(&self) -> Groups {

@@ -1,12 +1,11 @@
-//! One call's worth of asking and telling: its limits, and the loop over a native landscape.
+//! One call's worth of asking and telling: its limits, and the loop.
 
 use std::time::Instant;
 
 use super::readings::Readings;
 use super::session::Session;
 use super::{Batch, PROBE};
-use crate::bits::Rows;
-use crate::error::{Interrupt, Result};
+use crate::error::{Error, Interrupt, Result};
 use crate::landscape::Landscape;
 use crate::outcome::Direction;
 use crate::strategy::Proposals;
@@ -23,13 +22,55 @@ pub enum Stop {
     Time,
 }
 
-#[derive(Debug, Clone)]
+/// What the loop runs on: the holder of the session, and the objective.
+pub trait Driver {
+    type Error;
+
+    /// Lends the session. It is free again while the objective runs.
+    fn step<T: Send>(
+        &mut self,
+        work: impl Send + FnOnce(&mut Session, Interrupt) -> Result<T>,
+    ) -> std::result::Result<T, Self::Error>;
+
+    /// Fills `readings` for the first rows, or all, and says whether to go on. They are told even after an error.
+    fn evaluate(
+        &mut self,
+        run: &Run,
+        asked: &Proposals,
+        readings: &mut Readings,
+    ) -> std::result::Result<bool, Self::Error>;
+}
+
+/// A driver that keeps the session to itself.
+pub struct Exclusive<'a, F> {
+    pub session: &'a mut Session,
+    pub interrupt: Interrupt<'a>,
+    pub evaluate: F,
+}
+
+impl<F: FnMut(&Session, &Proposals, &mut Readings) -> Result<bool>> Driver for Exclusive<'_, F> {
+    type Error = Error;
+
+    #[inline]
+    fn step<T>(&mut self, work: impl FnOnce(&mut Session, Interrupt) -> Result<T>) -> Result<T> {
+        work(self.session, self.interrupt)
+    }
+
+    #[inline]
+    fn evaluate(&mut self, _: &Run, asked: &Proposals, readings: &mut Readings) -> Result<bool> {
+        (self.evaluate)(self.session, asked, readings)
+    }
+}
+
+#[derive(Debug, Clone, Default)]
 pub struct Run {
     /// Evaluations left.
     pub budget: u64,
     pub deadline: Option<Instant>,
     /// When to hand control back, between batches. The run goes on unchanged afterwards.
-    pub pause: Instant,
+    pub pause: Option<Instant>,
+    /// The count of generations at which to hand control back likewise.
+    pub last_generation: Option<u64>,
     pub target: Option<f64>,
     /// Whether it ends once every point of the space has been tried.
     pub finite: bool,
@@ -74,8 +115,10 @@ impl Run {
 
     /// Whether to go on to another batch now.
     #[inline]
-    pub fn goes_on(&self, session: &Session) -> bool {
-        self.stop(session).is_none() && Instant::now() < self.pause
+    fn goes_on(&self, session: &Session) -> bool {
+        self.stop(session).is_none()
+            && self.pause.is_none_or(|pause| Instant::now() < pause)
+            && self.last_generation.is_none_or(|last| session.optimizer.strategy().generation() < last)
     }
 
     fn size(&self, session: &Session) -> u64 {
@@ -101,35 +144,53 @@ impl Run {
         Ok(batch)
     }
 
-    /// For a run that waits for nobody else: the next batch's id, with as many of its `rows` as the budget allows.
-    pub fn ask_alone(&mut self, session: &mut Session, rows: &mut Rows, interrupt: Interrupt) -> Result<u64> {
+    /// For a run that waits for nobody else: the next batch's id, with as many of its rows as the budget allows.
+    fn ask_alone(&mut self, session: &mut Session, asked: &mut Proposals, interrupt: Interrupt) -> Result<u64> {
         session.supersede_all();
         let size = self.size(session);
         let limit = if self.batch_size.is_none() && size <= SMALL_BATCH { size } else { size.min(self.budget) };
         let batch = self.ask(session, limit, interrupt)?.expect("no batch is outstanding");
-        rows.truncate(0);
-        rows.push(batch.proposals.rows.words());
-        rows.truncate(limit.min(self.budget) as usize);
+        let count = batch.proposals.tags.len().min(self.budget.min(limit) as usize);
+        asked.rows.truncate(0);
+        asked.rows.push(&batch.proposals.rows.words()[..count * asked.rows.width()]);
+        asked.tags.clear();
+        asked.tags.extend_from_slice(&batch.proposals.tags[..count]);
         Ok(batch.id)
     }
 
-    /// Takes the readings of what [`Self::ask_alone`] gave, or of its first rows.
-    pub fn tell(&mut self, session: &mut Session, id: u64, readings: &Readings, interrupt: Interrupt) -> Result<()> {
-        self.budget -= readings.values.len() as u64;
-        session.tell(id, readings, interrupt)
+    /// Evaluates one batch or more, until it is time to stop or pause.
+    #[inline]
+    pub fn drive<D: Driver>(&mut self, bits: usize, driver: &mut D) -> std::result::Result<(), D::Error> {
+        let (mut asked, mut readings) = (Proposals::new(bits), Readings::default());
+        let (mut batch, mut verdict) = (None, Ok(true));
+        loop {
+            let wanted = matches!(verdict, Ok(true));
+            // One step tells a batch and asks the next, since lending the session has a cost.
+            batch = driver.step(|session, interrupt| {
+                if let Some(id) = batch {
+                    self.budget -= readings.values.len() as u64;
+                    session.tell(id, &readings, interrupt)?;
+                    if !wanted || !self.goes_on(session) {
+                        return Ok(None);
+                    }
+                }
+                self.ask_alone(session, &mut asked, interrupt).map(Some)
+            })?;
+            if batch.is_none() {
+                return verdict.map(drop);
+            }
+            readings.clear();
+            verdict = driver.evaluate(self, &asked, &mut readings);
+        }
     }
 
-    /// Evaluates one batch or more, until it is time to stop or pause.
+    /// Drives the session on a native landscape.
     pub fn solve(&mut self, session: &mut Session, landscape: &Landscape, interrupt: Interrupt) -> Result<()> {
-        let (mut rows, mut readings) = (Rows::new(landscape.bits()), Readings::default());
-        loop {
-            let id = self.ask_alone(session, &mut rows, interrupt)?;
-            landscape.evaluate(&rows, &mut readings.values, &mut readings.violations);
-            self.tell(session, id, &readings, interrupt)?;
-            if !self.goes_on(session) {
-                return Ok(());
-            }
-        }
+        let evaluate = |_: &Session, asked: &Proposals, readings: &mut Readings| {
+            landscape.evaluate(&asked.rows, &mut readings.values, &mut readings.violations);
+            Ok(true)
+        };
+        self.drive(landscape.bits(), &mut Exclusive { session, interrupt, evaluate })
     }
 }
 

@@ -3,11 +3,13 @@
 pub mod record;
 
 use self::record::Record;
-use crate::algorithm::Algorithm;
 use crate::bits::Rows;
 use crate::error::{Error, Interrupt, Result};
 use crate::optimizer::Optimizer;
 use crate::optimizer::readings::Readings;
+use crate::optimizer::run::{Exclusive, Run};
+use crate::optimizer::session::Session;
+use crate::strategy::Proposals;
 
 /// Evaluations between polls of the interrupt, which a strategy with no long computation never polls itself.
 const POLL_EVERY: u64 = 256;
@@ -16,24 +18,24 @@ const OPTIMIZER_TAGS: u64 = 1 << 63;
 
 #[derive(Debug)]
 pub struct Simulation {
-    optimizer: Optimizer,
+    session: Session,
     /// Whether members of the population outlive a change.
     keeps_population: bool,
-    readings: Readings,
-    true_values: Vec<f64>,
 }
 
 impl Simulation {
-    pub fn new(optimizer: Optimizer, keeps_population: bool) -> Self {
-        Self { optimizer, keeps_population, readings: Readings::default(), true_values: Vec::new() }
+    /// `horizon` is the number of evaluations that it will make, if that is known.
+    pub fn new(mut session: Session, keeps_population: bool, horizon: Option<u64>) -> Self {
+        session.optimizer.set_horizon(horizon);
+        Self { session, keeps_population }
     }
 
     pub fn optimizer(&self) -> &Optimizer {
-        &self.optimizer
+        &self.session.optimizer
     }
 
     pub fn notify_change(&mut self) {
-        self.optimizer.notify_change();
+        self.session.optimizer.notify_change();
     }
 
     /// Goes on until the optimiser has made `evaluations` in all, has completed `generations` or has reached the
@@ -46,31 +48,33 @@ impl Simulation {
         mut evaluate: impl FnMut(&Rows, &mut Readings, &mut Vec<f64>) -> Result<()>,
         interrupt: Interrupt,
     ) -> Result<()> {
-        // Only the tracker learns from the optimiser's own evaluations; the others have credit for a point they hold.
-        let learns_from_all = matches!(self.optimizer.settings().algorithm, Algorithm::Tracker { .. });
-        loop {
+        let budget = evaluations.saturating_sub(record.evaluations());
+        if budget == 0 || self.optimizer().strategy().generation() >= generations || record.reached_target() {
+            return Ok(());
+        }
+        let (bits, keeps_population) = (self.optimizer().settings().start.space.bits(), self.keeps_population);
+        let mut true_values = Vec::new();
+        let evaluate = |session: &Session, asked: &Proposals, readings: &mut Readings| {
             let done = record.evaluations();
-            if done >= evaluations || self.optimizer.strategy().generation() >= generations || record.reached_target() {
-                return Ok(());
-            }
-            let size = (self.optimizer.natural_batch(false) as u64).min(evaluations - done);
-            if (done + size) / POLL_EVERY > done / POLL_EVERY && interrupt() {
+            if (done + asked.tags.len() as u64) / POLL_EVERY > done / POLL_EVERY && interrupt() {
                 return Err(Error::Interrupted);
             }
-            self.optimizer.ask(size as usize, interrupt)?;
-            let batch = self.optimizer.outstanding().back().expect("a batch is open when no other is outstanding");
-            self.true_values.clear();
-            evaluate(&batch.proposals.rows, &mut self.readings, &mut self.true_values)?;
-            let values = if self.true_values.is_empty() { &self.readings.values } else { &self.true_values };
-            let holds = |row: &[u64]| {
-                self.keeps_population && self.optimizer.strategy().population().0.iter().any(|member| member == row)
+            true_values.clear();
+            evaluate(&asked.rows, readings, &mut true_values)?;
+            let values = if true_values.is_empty() { &readings.values } else { &true_values };
+            // A population learns nothing from the optimiser's own evaluations, so it has credit only for its members.
+            let credited = |row: &[u64]| {
+                let population = session.optimizer.strategy().population();
+                population.is_none_or(|(members, _)| keeps_population && members.iter().any(|member| member == row))
             };
-            let proposals = batch.proposals.rows.iter().zip(&batch.proposals.tags);
-            for ((row, &tag), (&value, &violation)) in proposals.zip(values.iter().zip(&self.readings.violations)) {
-                record.add(row, value, violation, || tag < OPTIMIZER_TAGS || learns_from_all || holds(row));
+            let proposals = asked.rows.iter().zip(&asked.tags);
+            for ((row, &tag), (&value, &violation)) in proposals.zip(values.iter().zip(&readings.violations)) {
+                record.add(row, value, violation, || tag < OPTIMIZER_TAGS || credited(row));
             }
-            self.optimizer.tell(batch.id, &self.readings, interrupt)?;
-        }
+            Ok(!record.reached_target())
+        };
+        let mut run = Run { budget, last_generation: Some(generations), begun: true, ..Run::default() };
+        run.drive(bits, &mut Exclusive { session: &mut self.session, interrupt, evaluate })
     }
 }
 

@@ -70,7 +70,6 @@ pub struct Tracker {
     /// The next point of a small space to try in search of a new one, until all have been gone through.
     enumeration: Option<Row>,
     improvements: u64,
-    elite: (Rows, [Outcome; 1]),
 }
 
 impl Tracker {
@@ -90,7 +89,6 @@ impl Tracker {
             serial: 0,
             enumeration: Some(start.space.first()),
             improvements: 0,
-            elite: (Rows::zeros(start.bits, 1), [Outcome::FAILED]),
             shared,
         }
     }
@@ -258,6 +256,10 @@ impl Strategy for Tracker {
         &mut self.shared.situation
     }
 
+    fn adapts_to_situation(&self) -> bool {
+        true
+    }
+
     fn propose(&mut self, limit: usize, into: &mut Proposals, interrupt: Interrupt) -> Result<()> {
         let before = into.tags.len();
         while into.tags.len() - before < limit && !self.exhausted() {
@@ -292,12 +294,6 @@ impl Strategy for Tracker {
         }
     }
 
-    fn digest(&mut self, _: Interrupt) -> Result<()> {
-        self.elite.0.row_mut(0).copy_from_slice(&self.shared.best.row);
-        self.elite.1 = [self.shared.best.outcome];
-        Ok(())
-    }
-
     fn changed(&mut self) {
         let shared = &mut self.shared;
         self.proposers.each(|_, proposer| proposer.end(shared));
@@ -325,10 +321,6 @@ impl Strategy for Tracker {
     /// It has no generations, so this counts its improvements.
     fn generation(&self) -> u64 {
         self.improvements
-    }
-
-    fn population(&self) -> (&Rows, &[Outcome]) {
-        (&self.elite.0, &self.elite.1)
     }
 
     fn linkage(&self) -> Groups {
@@ -367,7 +359,7 @@ impl Strategy for Tracker {
             Finding::Evaluated(row, outcome) if !outcome.failed() => {
                 self.record(None, &self.shared.space.canonical(row), outcome);
             }
-            Finding::Evaluated(..) => {}
+            Finding::Evaluated(..) | Finding::Situation => {}
             Finding::Noise(noise) => {
                 if noise.is_some() != self.shared.noise.is_some() {
                     self.changed();

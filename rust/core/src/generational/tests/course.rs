@@ -77,7 +77,7 @@ fn finish(strategy: &mut Generational, epoch: u64) -> Vec<usize> {
 }
 
 fn is_current(strategy: &Generational, epoch: u64) -> bool {
-    let (rows, outcomes) = strategy.population();
+    let (rows, outcomes) = strategy.population().unwrap();
     rows.len() == SIZE && rows.iter().zip(outcomes).all(|(row, &outcome)| outcome == objective(row, epoch))
 }
 
@@ -151,9 +151,9 @@ fn each_response_to_a_change_costs_what_it_should() {
 fn the_blind_evaluate_again_exactly_those_not_replaced() {
     let mut strategy = Generational::new(settings(Sample, Rtr, Blind), start(0)).unwrap();
     finish(&mut strategy, 0);
-    let before = strategy.population().0.clone();
+    let before = strategy.population().unwrap().0.clone();
     let batches = finish(&mut strategy, 0);
-    let kept = before.iter().zip(strategy.population().0.iter()).filter(|(old, new)| old == new).count();
+    let kept = before.iter().zip(strategy.population().unwrap().0.iter()).filter(|(old, new)| old == new).count();
     assert!(kept < SIZE && batches == [SIZE, kept]);
     finish(&mut strategy, 1);
     assert!(is_current(&strategy, 1));
@@ -177,7 +177,7 @@ fn knowledge_carries_over_to_a_new_strategy() {
     (0..3).for_each(|_| drop(finish(&mut old, 0)));
     heir.restore(old.knowledge());
     assert_eq!((heir.generation(), heir.linkage()), (3, old.linkage()));
-    assert_eq!(&ask(&mut heir, SIZE).rows, old.population().0);
+    assert_eq!(&ask(&mut heir, SIZE).rows, old.population().unwrap().0);
 }
 
 #[test]
@@ -186,7 +186,7 @@ fn elite_immigrants_are_mutants_of_the_best() {
     let settings = Settings { immigrants: 0.5, immigrant_source, ..settings(Uniform, All, Ignore) };
     let mut strategy = Generational::new(settings, start(0)).unwrap();
     finish(&mut strategy, 0);
-    let (rows, outcomes) = strategy.population();
+    let (rows, outcomes) = strategy.population().unwrap();
     let best = rows.row(outcomes.iter().position(|outcome| Some(outcome) == outcomes.iter().max()).unwrap()).to_vec();
     let brood = ask(&mut strategy, usize::MAX).rows;
     let flips: usize = brood.iter().skip(SIZE).map(|row| bits::ones(&bits::xor(row, &best)).count()).sum();
