@@ -1,6 +1,6 @@
 """Reports which instance files reach their best known value within a budget.
 
-The folder holds the files and an `index.tsv` with the columns `file`, `kind` (maxsat, maxcut or knapsack) and
+The folder holds the files and an `index.tsv` with the columns `file`, `kind` (maxsat, maxcut, qubo or knapsack) and
 `best_known`.
 """
 
@@ -12,7 +12,7 @@ from pathlib import Path
 import ecga
 from ecga import problems
 
-READERS = {"maxsat": problems.read_maxsat, "maxcut": problems.read_maxcut, "knapsack": problems.read_knapsack}
+READERS = {kind: getattr(problems, f"read_{kind}") for kind in ("maxsat", "maxcut", "qubo", "knapsack")}
 
 
 def main() -> None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from ecga import _checks, _core, algorithms
 from ecga._layout import Layout
-from ecga._optimizer.objective import Function, adapt
+from ecga._optimizer.objective import Catch, Function, adapt
 from ecga._optimizer.run import Options, Run
 from ecga.result import Batch, Result
 
@@ -62,6 +62,7 @@ class Optimizer:
             _checks.flag("detect", detect),
             None if noisy is None else _checks.flag("noisy", noisy),
             _checks.number("margin", margin, 0, finite=True),
+            rng is None,
         )
         self._attach(core, layout)
 
@@ -97,10 +98,13 @@ class Optimizer:
         workers: int | Executor | None = None,
         callback: Callable[[Result], Any] | None = None,
         progress: bool = False,
+        catch: Catch = (),
+        timeout: float | None = None,
     ) -> Result:
         """Evaluates `fun` until a limit is met. Limits count per call: call again to go on.
 
-        An exception from `fun`, or Ctrl-C, comes through, and every finished evaluation is kept.
+        An exception from `fun`, or Ctrl-C, comes through, and every finished evaluation is kept. A point that
+        raises again in a later call is a failed evaluation.
 
         Args:
             fun: Takes a candidate and returns a number, or NaN for a failure. A built-in problem runs natively.
@@ -113,8 +117,11 @@ class Optimizer:
             workers: A number of processes, -1 for one on each core, or any `concurrent.futures.Executor`.
             callback: Gets the result after each batch, and stops the run by raising `StopIteration`.
             progress: Show a progress bar.
+            catch: Exception classes that make a failed evaluation, where `fun` or `constraints` raises one.
+            timeout: Seconds after which a call fails, and its process is ended. Calls are made in another process,
+                even without `workers`.
         """
-        options = Options(max_evals, max_time, target, batch_size, workers, callback, progress)
+        options = Options(max_evals, max_time, target, batch_size, workers, callback, progress, catch, timeout)
         run = self._prepare(fun, batch, constraints, options, finite=True)
         if all(limit is None for limit in (max_evals, max_time, target, callback)):
             raise ValueError("the run needs a limit: give max_evals, max_time, target or a callback")
@@ -135,6 +142,8 @@ class Optimizer:
         workers: int | Executor | None = None,
         callback: Callable[[Result], Any] | None = None,
         progress: bool = False,
+        catch: Catch = (),
+        timeout: float | None = None,
     ) -> Iterator[Result]:
         """Yields the result after each `every` evaluations, and at a limit; without a limit it is endless.
 
@@ -142,7 +151,7 @@ class Optimizer:
         are those of `run`.
         """
         count = _checks.integer("every", every)
-        options = Options(max_evals, max_time, target, batch_size, workers, callback, progress)
+        options = Options(max_evals, max_time, target, batch_size, workers, callback, progress, catch, timeout)
         return self._prepare(fun, batch, constraints, options, finite=False).stretches(count)
 
     def _prepare(

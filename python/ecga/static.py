@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 
-from ecga._optimizer.objective import Function, declared
+from ecga._optimizer.objective import Catch, Function, declared
 from ecga.algorithms import Algorithm
 from ecga.optimizer import Optimizer
 from ecga.result import Result
@@ -36,6 +36,8 @@ class Keywords(_Settings, total=False):
     workers: int | Executor | None
     callback: Callable[[Result], Any] | None
     progress: bool
+    catch: Catch
+    timeout: float | None
 
 
 def maximize(fun: Function, space: Space | None = None, **keywords: Unpack[Keywords]) -> Result:
@@ -46,7 +48,7 @@ def maximize(fun: Function, space: Space | None = None, **keywords: Unpack[Keywo
         space: A number of bits, a variable or a dict of variables. A built-in or `ioh` problem brings its own.
         **keywords: Those of `Optimizer` (`algorithm`, `detect`, `noisy`, `x0`, `margin`, `rng`) and of
             `Optimizer.run` (`max_evals`, `max_time`, `target`, `batch`, `batch_size`, `constraints`, `workers`,
-            `callback`, `progress`). Any other is an error.
+            `callback`, `progress`, `catch`, `timeout`). Any other is an error.
     """
     return _solve("maximize", fun, space, dict(keywords))
 

@@ -105,6 +105,7 @@ def test_written_clauses_read_back(soft, hard, form, save):
 @quick
 @given(st.lists(st.tuples(st.integers(1, 5), st.integers(1, 5), st.floats(-1e9, 1e9)), max_size=8))
 def test_written_graphs_read_back(save, edges):
+    edges = [(i, j, weight) for i, j, weight in edges if i != j]
     graph = read_maxcut(save(f"5 {len(edges)}\n" + "".join(f"{i} {j} {weight}\n" for i, j, weight in edges)))
     for x in itertools.product([0, 1], repeat=5):
         assert graph(x) == pytest.approx(sum(weight for i, j, weight in edges if x[i - 1] != x[j - 1]), abs=1e-5)

@@ -1,16 +1,23 @@
 """The kinds of objective: a Python function, a built-in problem, or a problem of the `ioh` package."""
 
+import math
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, TypeAlias
 
 from ecga import _checks
 from ecga._core import Landscape
 from ecga._layout import Layout
+from ecga._optimizer import ioh
+from ecga.spaces import Space
 
 Function: TypeAlias = Callable[[Any], Any]
+Errors: TypeAlias = tuple[type[BaseException], ...]
+Catch: TypeAlias = type[BaseException] | Sequence[type[BaseException]]
+Returned: TypeAlias = tuple[Any, Any]  # by `fun`, and by the constraints
+
+MAX_REASON = 500  # characters of an exception's message that a result quotes
 
 _IOH = "ioh.iohcpp.problem"
 
@@ -24,6 +31,20 @@ class Objective:
     batch: bool
     native: Landscape | None = None
     local: bool = False  # it must be called in this process
+    catch: Errors = ()  # these make a failed evaluation
+
+    @property
+    def copies(self) -> int:
+        """Each function gets its own copy of a candidate."""
+        return 1 if self.constraints is None else 2
+
+    def failure(self, rows: int) -> Any:
+        """What a call on `rows` candidates is taken to have returned if it failed."""
+        return [math.nan] * rows if self.batch else math.nan
+
+
+def describe(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}".removesuffix(": ")[:MAX_REASON]
 
 
 def _is(value: object, module: str, name: str) -> bool:
@@ -35,14 +56,14 @@ def _is_ioh(value: object) -> bool:
     return any(_is(value, _IOH, f"{kind}SingleObjective") for kind in ("Integer", "Real"))
 
 
-def declared(fun: Any) -> tuple[int, str] | None:
-    """The number of variables and the direction of a problem that knows its own."""
+def declared(fun: Any) -> tuple[Space, str] | None:
+    """The space and the direction of a problem that knows its own."""
     if _is(fun, "ecga.problems.dynamic", "DynamicProblem"):
         raise TypeError("a changing problem is not an objective: give it to ecga.simulate, or use problem.at(epoch)")
     if _is(fun, "ecga.problems.problem", "Problem"):
         return fun.n_bits, fun.direction
     if _is_ioh(fun):
-        return fun.meta_data.n_variables, "maximize" if fun.meta_data.optimization_type.name == "MAX" else "minimize"
+        return ioh.space(fun), "maximize" if fun.meta_data.optimization_type.name == "MAX" else "minimize"
     return None
 
 
@@ -56,20 +77,12 @@ def adapt(fun: Any, constraints: Function | None, batch: bool, layout: Layout, d
         return Objective(fun, constraints, batch)
     if known[1] != direction:
         raise ValueError(f"direction must be {known[1]!r} for this problem, not {direction!r}")
-    if _is_ioh(fun) and layout.names is not None and len(layout.variables) == known[0]:
-        return Objective(partial(_by_position, fun, batch), constraints, batch, local=True)
-    if _is(fun, _IOH, "RealSingleObjective"):
-        raise ValueError(f"space must be a dict of {known[0]} Real variables for this problem")
+    if _is_ioh(fun):
+        return Objective(*ioh.functions(fun, constraints, batch, layout), batch, local=True)
     if not layout.plain or layout.bits != known[0]:
         raise ValueError(f"space must be this problem's {known[0]} bits, not {layout.space!r:.80}")
-    if _is_ioh(fun):
-        return Objective(fun, constraints, batch, local=True)
     if not fun.constrained:
         return Objective(fun, constraints, batch, fun.native if constraints is None else None)
     if constraints is not None:
         raise ValueError("constraints must be None, since this problem brings its own")
     return Objective(fun, fun.violation, batch, fun.native)
-
-
-def _by_position(fun: Function, batch: bool, x: Any) -> Any:
-    return fun([list(point.values()) for point in x] if batch else list(x.values()))

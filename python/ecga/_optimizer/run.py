@@ -4,18 +4,20 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ecga import _checks, _core
-from ecga._optimizer.objective import Objective
+from ecga._optimizer import failures
+from ecga._optimizer.objective import Catch, Objective
 from ecga.algorithms import Tracker
 from ecga.result import Result
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
+    from ecga._optimizer.pools import Pool
     from ecga.optimizer import Optimizer
 
 SLICE = 0.02  # seconds of native work between looks at signals and at other threads
@@ -41,6 +43,8 @@ class Options:
     workers: "int | Executor | None"
     callback: Callable[[Result], Any] | None
     progress: bool
+    catch: Catch
+    timeout: float | None
 
     def __post_init__(self) -> None:
         if self.max_evals is not None:
@@ -58,17 +62,33 @@ class Options:
 
             self.workers = checked(self.workers)
         _checks.flag("progress", self.progress)
+        if self.timeout is not None:
+            self.timeout = _checks.number("timeout", self.timeout)
+            if self.timeout <= 0:
+                raise ValueError(f"timeout must be a number of seconds above 0, not {self.timeout:g}")
+            self.timeout = None if math.isinf(self.timeout) else self.timeout
+        if self.timeout is not None and not isinstance(self.workers, int | None):
+            raise ValueError("timeout needs workers to be a number or None: an executor cannot end a task that hangs")
 
 
 class Run:
     """Advances an optimiser by stretches. Between two of them, no evaluation is under way."""
 
     def __init__(self, optimizer: "Optimizer", objective: Objective, options: Options, *, finite: bool) -> None:
-        if options.workers is not None and objective.local:
-            raise ValueError("workers must be None for an ioh problem, whose state and logger live in this process")
+        objective = replace(objective, catch=failures.checked(options.catch))
         self.optimizer, self.objective, self.options = optimizer, objective, options
-        self.workers = None if objective.native else options.workers
-        one_by_one = self.workers is not None and not objective.batch and options.batch_size is None
+        self.failures = failures.Failures(objective)
+        self.pool: Pool | None = None
+        if objective.native is None and (options.workers is not None or options.timeout is not None):
+            if objective.local:
+                name = "timeout" if options.workers is None else "workers"
+                raise ValueError(f"{name} must be None for an ioh problem, whose state and logger live in this process")
+            from ecga._optimizer.pools import pool
+
+            self.pool = pool(1 if options.workers is None else options.workers, objective, options.timeout)
+        one_by_one = (
+            self.pool is not None and options.workers is not None and not objective.batch and options.batch_size is None
+        )
         size = 1 if one_by_one else options.batch_size
         self.core = _core.Run(optimizer._core, optimizer._layout.codec, options.target, finite, size, objective.batch)
         self.left = self.total = options.max_evals or _checks.MAX_COUNT
@@ -90,17 +110,18 @@ class Run:
         allowed = min(evaluations, self.left)
         with self.optimizer._running:
             self.core.allow(allowed, max(0.0, self.deadline - time.monotonic()))
-            if self.workers is None:
+            if self.pool is None:
                 self._loop(self._serial_step(), allowed)
             else:
-                self._loop_on(self.workers, allowed)
+                self._loop_on(self.pool, allowed)
             self.left -= allowed - self.core.budget
             stop = self.stop or self.core.stop()
             if stop == "max_evals" and self.left:
                 stop = "max_time" if time.monotonic() >= self.deadline else None
             self.stop = stop
             missed = self.options.target is not None and stop not in (None, "target")
-            return self.optimizer._result(MESSAGES[stop], self.options.target if missed else None)
+            cause = f" The last failure: {self.failures.reason.rstrip('.')}." if self.failures.reason else ""
+            return self.optimizer._result(MESSAGES[stop] + cause, self.options.target if missed else None)
 
     def stretches(self, evaluations: int) -> Iterator[Result]:
         with self.started():
@@ -111,17 +132,32 @@ class Run:
         seconds = SLICE if self.options.callback is None else 0.0
         if self.objective.native is not None:
             return partial(self.core.solve, self.objective.native, seconds)
-        return partial(self.core.call, self.objective.fun, self.objective.constraints, seconds)
+        return partial(self.core.call, *self.failures.functions(), seconds)
 
-    def _loop_on(self, workers: "int | Executor", allowed: int) -> None:
+    def _loop_on(self, pool: "Pool", allowed: int) -> None:
         from ecga._optimizer.pipeline import Pipeline
-        from ecga._optimizer.pools import borrowed
+        from ecga._optimizer.pools import Processes
 
-        # Spare tasks keep a worker busy while an earlier one is still out. The tracker gets few, since each is
-        # chosen without the answers to the others. A fixed batch size makes the same run as without workers.
-        load = None if self.options.batch_size else 1.25 if isinstance(self.optimizer.algorithm, Tracker) else 2
-        with borrowed(workers) as pool, Pipeline(self.core, self.objective, *pool, load, self.deadline) as pipeline:
-            self._loop(pipeline.step, allowed, pipeline.busy)
+        variables = self.optimizer._layout.variables
+        with pool.stretch([choice for variable in variables for choice in getattr(variable, "choices", ())]):
+            if isinstance(pool, Processes) and self.options.workers is None:
+                pool.prepare()
+                self.failures.elsewhere = pool.evaluate
+                self._loop(self._serial_step(), allowed)
+                return
+            with Pipeline(self.core, pool, self.failures, self._load(), self.deadline) as pipeline:
+                self._loop(pipeline.step, allowed, pipeline.busy)
+            self.left += pipeline.unevaluated
+
+    def _load(self) -> float | None:
+        """Batches out for each worker. None, with a fixed batch size, makes the same run as without workers."""
+        if self.options.batch_size:
+            return None
+        if not isinstance(self.optimizer.algorithm, Tracker):
+            return 2
+        # Spare tasks keep a worker busy while an earlier one is awaited. The tracker gets few, since each is chosen
+        # without the answers to the others.
+        return 1.25 if self.core.seeded else 1
 
     def _loop(self, step: Callable[[], None], allowed: int, busy: Callable[[], bool] = lambda: False) -> None:
         callback = self.options.callback
@@ -131,6 +167,8 @@ class Run:
                 self.show(self.total - self.left + allowed - self.core.budget)
             if callback is not None:
                 result = self.optimizer._result(MESSAGES[None])
+                if self.pool is not None:
+                    self.pool.packer.outdate()
                 try:
                     callback(result)
                 except StopIteration:

@@ -8,7 +8,7 @@ import typer
 
 import ecga
 
-Format: TypeAlias = Literal["maxsat", "maxcut", "knapsack"]
+Format: TypeAlias = Literal["maxsat", "maxcut", "qubo", "knapsack"]
 
 _FORMATS: dict[str, Format] = {
     ".cnf": "maxsat",
@@ -16,6 +16,7 @@ _FORMATS: dict[str, Format] = {
     ".gset": "maxcut",
     ".mc": "maxcut",
     ".rudy": "maxcut",
+    ".sparse": "qubo",
     ".kp": "knapsack",
 }
 _DEFAULT_EVALS = 1_000_000
@@ -52,13 +53,14 @@ def solve(
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same search.")] = 0,
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")] = False,
 ) -> None:
-    """Solve a MAX-SAT, MAX-CUT or knapsack file.
+    """Solve a MAX-SAT, MAX-CUT, QUBO or knapsack file.
 
     Ctrl-C stops the search and prints the best solution so far.
     """
     from ecga import problems
 
     file.stat()  # a missing file is the cause to report, whatever its name
+    problems.files.refuse_archive(file)
     format = format or _format_of(file)
     problem = getattr(problems, f"read_{format}")(file)
     optimizer = ecga.Optimizer(problem.n_bits, direction=problem.direction, algorithm=algorithm, detect=False, rng=seed)
@@ -90,4 +92,4 @@ def _format_of(file: Path) -> Format:
     for suffix in reversed(file.suffixes):
         if suffix.lower() in _FORMATS:
             return _FORMATS[suffix.lower()]
-    raise ValueError(f"the name {file.name} does not tell its format; add --format maxsat, maxcut or knapsack")
+    raise ValueError(f"the name {file.name} does not tell its format; add --format maxsat, maxcut, qubo or knapsack")

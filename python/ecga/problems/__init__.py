@@ -3,7 +3,7 @@
 from ecga.problems.combinatorial import ising, knapsack, maxcut, maxsat, qubo
 from ecga.problems.decomposable import folded_trap, nk, onemax, parabola, tables, trap, unitation
 from ecga.problems.dynamic import Clock, DynamicProblem, noisy
-from ecga.problems.files import read_knapsack, read_maxcut, read_maxsat
+from ecga.problems.files import read_knapsack, read_maxcut, read_maxsat, read_qubo
 from ecga.problems.problem import Problem, from_function
 from ecga.problems.published import dynamic_trap, modified_trap, moving_parabola, switching_trap
 
@@ -28,6 +28,7 @@ __all__ = [
     "read_knapsack",
     "read_maxcut",
     "read_maxsat",
+    "read_qubo",
     "switching_trap",
     "tables",
     "trap",

@@ -1,21 +1,40 @@
 """Problems from the usual instance files."""
 
 import os
+import re
+import tarfile
+import zipfile
+import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import TypeAlias, TypeVar
 
+import numpy as np
+
 from ecga import _core
 from ecga.problems import combinatorial
-from ecga.problems.problem import Problem
+from ecga.problems.formula import Formula, Terms
+from ecga.problems.problem import Problem, assemble
 
 FilePath: TypeAlias = str | os.PathLike[str]
 Parsed = TypeVar("Parsed")
 
 MAX_FILE_SIZE = 500_000_000
 _OPENERS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
+_OTHER_ARCHIVES = (".7z", ".rar", ".zst", ".z")
+
+_MAXSAT = (
+    "A MAX-SAT file has a line 'p cnf variables clauses', then clauses such as '1 -2 0'; or "
+    "'p wcnf variables clauses top', then 'weight 1 -2 0'; or no header, and lines 'weight 1 -2 0' or 'h 1 -2 0'"
+)
+_MAXCUT = "A MAX-CUT file has a line 'vertices edges', then a line 'from to weight' for each edge, counted from 1"
+_QUBO = (
+    "A QUBO file has a line 'variables entries', then a line 'i j value' for each entry of a triangle, counted from 1"
+)
+_KNAPSACK = "A knapsack file has 'items capacity', then a line 'profit weight' for each item"
 
 
 def read_maxsat(path: FilePath) -> Problem:
@@ -27,7 +46,16 @@ def read_maxsat(path: FilePath) -> Problem:
     Raises:
         ValueError: The file is malformed, truncated or too large. The message gives the line and the cause.
     """
-    return replace(combinatorial.from_negations(*_parse(path, _core.parse_maxsat)), name=Path(path).name)
+
+    def parse(text: str) -> Problem:
+        clauses = _core.parse_maxsat(text)
+        # Only its name tells this from a WCNF of 2022 without hard clauses.
+        kinds = re.findall(r"\.(w?cnf|dimacs)\b", Path(path).name.lower())
+        if kinds and kinds[-1] != "wcnf" and not re.search(r"^[ \t]*[ph]\s", text, re.MULTILINE):
+            raise ValueError("line 1: the 'p cnf' line is missing; if the clauses have weights, name the file .wcnf")
+        return combinatorial.from_negations(*clauses)
+
+    return replace(_parse(path, parse, _MAXSAT), name=Path(path).name)
 
 
 def read_maxcut(path: FilePath) -> Problem:
@@ -38,8 +66,23 @@ def read_maxcut(path: FilePath) -> Problem:
     Raises:
         ValueError: The file is malformed, truncated or too large. The message gives the line and the cause.
     """
-    vertices, ends, weights = _parse(path, _core.parse_maxcut)
+    vertices, ends, weights = _parse(path, _core.parse_maxcut, _MAXCUT)
     return replace(combinatorial.maxcut(ends.reshape(-1, 2), weights, n_bits=vertices), name=Path(path).name)
+
+
+def read_qubo(path: FilePath) -> Problem:
+    """Reads a sparse file of Biq Mac: `variables entries`, then a row `i j value` for each entry of one triangle.
+
+    The problem minimises `x @ Q @ x` for the symmetric `Q`, so an entry off the diagonal counts twice. Variable `v` is
+    bit `v - 1`.
+
+    Raises:
+        ValueError: The file is malformed, truncated or too large. The message gives the line and the cause.
+    """
+    size, ends, values = _parse(path, _core.parse_qubo, _QUBO)
+    pairs = ends.reshape(-1, 2)
+    terms = Terms.over(pairs, np.where(pairs[:, 0] == pairs[:, 1], values, 2 * values))
+    return assemble(Path(path).name, size, "minimize", Formula((terms,)))
 
 
 def read_knapsack(path: FilePath) -> Problem:
@@ -50,23 +93,35 @@ def read_knapsack(path: FilePath) -> Problem:
     Raises:
         ValueError: The file is malformed, truncated or too large. The message gives the line and the cause.
     """
-    return replace(combinatorial.knapsack(*_parse(path, _core.parse_knapsack)), name=Path(path).name)
+    return replace(combinatorial.knapsack(*_parse(path, _core.parse_knapsack, _KNAPSACK)), name=Path(path).name)
 
 
-def _parse(path: FilePath, parser: Callable[[str], Parsed]) -> Parsed:
+def refuse_archive(path: Path) -> None:
+    """An archive holds files of its own, unlike a file that is merely compressed."""
+    if not path.is_file():  # a pipe can be read only once
+        return
+    kind = path.suffix[1:] if path.suffix.lower() in _OTHER_ARCHIVES else "zip" if zipfile.is_zipfile(path) else ""
+    with suppress(EOFError, zlib.error):  # damage is reported when the file is read
+        kind = kind or ("tar" if tarfile.is_tarfile(path) else "")
+    if kind:
+        raise ValueError(f"{path} is a {kind} archive: unpack it, and read the instance inside")
+
+
+def _parse(path: FilePath, parser: Callable[[str], Parsed], layout: str) -> Parsed:
     if not isinstance(path, str | os.PathLike):
         raise TypeError(f"path must be a str or a path, not {type(path).__name__}")
     text = _text(Path(path))
     try:
         return parser(text)
     except ValueError as error:
-        raise ValueError(f"{path}, {error}") from None
+        raise ValueError(f"{path}, {error}. {layout}.") from None
 
 
 def _text(path: Path) -> str:
     too_large = ValueError(f"{path} holds more than the limit of {MAX_FILE_SIZE:,} bytes")
     if path.stat().st_size > MAX_FILE_SIZE:
         raise too_large
+    refuse_archive(path)
     opener = import_module(_OPENERS.get(path.suffix.lower(), "io")).open
     # Comments come in any encoding, and stray bytes elsewhere are reported by line.
     with opener(path, "rt", encoding="utf-8-sig", errors="replace") as file:

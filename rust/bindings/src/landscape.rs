@@ -80,8 +80,17 @@ fn parse_maxsat<'py>(py: Python<'py>, text: &str) -> PyResult<(usize, Indices<'p
 /// The number of vertices, and the edges' ends and weights.
 #[pyfunction]
 fn parse_maxcut<'py>(py: Python<'py>, text: &str) -> PyResult<(usize, Indices<'py>, Floats<'py>)> {
-    let read::Graph { vertices, ends, weights } = py.detach(|| read::maxcut(text)).map_err(raise)?;
-    Ok((vertices, ends.into_pyarray(py), weights.into_pyarray(py)))
+    py.detach(|| read::maxcut(text)).map(|graph| arrays(py, graph)).map_err(raise)
+}
+
+/// The number of variables, and the entries' positions and values.
+#[pyfunction]
+fn parse_qubo<'py>(py: Python<'py>, text: &str) -> PyResult<(usize, Indices<'py>, Floats<'py>)> {
+    py.detach(|| read::qubo(text)).map(|matrix| arrays(py, matrix)).map_err(raise)
+}
+
+fn arrays(py: Python<'_>, read::Sparse { size, ends, values }: read::Sparse) -> (usize, Indices<'_>, Floats<'_>) {
+    (size, ends.into_pyarray(py), values.into_pyarray(py))
 }
 
 /// The profits, the weights and the capacity.
@@ -95,6 +104,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("MAX_PROBLEM_BITS", landscape::MAX_BITS)?;
     module.add_function(wrap_pyfunction!(parse_maxsat, module)?)?;
     module.add_function(wrap_pyfunction!(parse_maxcut, module)?)?;
+    module.add_function(wrap_pyfunction!(parse_qubo, module)?)?;
     module.add_function(wrap_pyfunction!(parse_knapsack, module)?)?;
     module.add_class::<Function>()?;
     module.add_class::<Landscape>()

@@ -79,11 +79,14 @@ impl Optimizer {
         detect: bool,
         noisy: Option<bool>,
         margin: f64,
+        unseeded: bool,
     ) -> PyResult<Self> {
         let algorithm = serde_json::from_str(algorithm).map_err(|error| PyValueError::new_err(error.to_string()))?;
         let direction = if maximize { Direction::Maximize } else { Direction::Minimize };
         let start = Start::new(codec.get().space().clone(), seed, pack(&points)?);
-        Session::new(Settings { start, direction, algorithm, detect, noisy, margin }).map(Self::from).map_err(raise)
+        Session::new(Settings { start, direction, algorithm, detect, noisy, margin, unseeded })
+            .map(Self::from)
+            .map_err(raise)
     }
 
     #[getter]

@@ -2,11 +2,13 @@
 
 use std::time::{Duration, Instant};
 
+use ecga_core::bits::Rows;
 use ecga_core::error::{Interrupt, Result};
 use ecga_core::optimizer::readings::Readings;
 use ecga_core::optimizer::run::{self, Driver, Stop};
 use ecga_core::optimizer::session::Session;
 use ecga_core::strategy::Proposals;
+use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 
 use crate::candidates::Codec;
@@ -51,12 +53,26 @@ impl Driver for Caller<'_, '_> {
     }
 
     fn evaluate(&mut self, run: &run::Run, asked: &Proposals, readings: &mut Readings) -> PyResult<bool> {
+        let Err(error) = self.call(run, &asked.rows, readings) else { return Ok(true) };
+        let (py, count) = (self.fun.py(), if run.vectorized { asked.rows.len() } else { 1 });
+        let rows = asked.rows.iter().skip(readings.values.len()).take(count);
+        if !(error.is_instance_of::<PyException>(py) && self.optimizer.lock(py)?.excuses(rows)) {
+            return Err(error);
+        }
+        readings.fail(count);
+        Ok(true)
+    }
+}
+
+impl Caller<'_, '_> {
+    #[inline]
+    fn call(&self, run: &run::Run, rows: &Rows, readings: &mut Readings) -> PyResult<()> {
         let Self { optimizer, codec, fun, constraints } = *self;
-        let (py, rows) = (fun.py(), &asked.rows);
+        let py = fun.py();
         if run.vectorized {
             let values = values::values(&fun.call1((codec.many(py, rows)?,))?, rows.len(), "fun must return")?;
             let margins = constraints.map(|constraints| constraints.call1((codec.many(py, rows)?,))).transpose()?;
-            return values::push_many(readings, &values, margins.as_ref()).map(|()| true);
+            return values::push_many(readings, &values, margins.as_ref());
         }
         for (index, row) in rows.iter().enumerate() {
             if index > 0 {
@@ -69,7 +85,7 @@ impl Driver for Caller<'_, '_> {
             let margins = constraints.map(|constraints| constraints.call1((codec.one(py, row)?,))).transpose()?;
             values::push_one(readings, value, margins.as_ref())?;
         }
-        Ok(true)
+        Ok(())
     }
 }
 
@@ -133,6 +149,16 @@ impl Run {
         self.run.drive(optimizer.bits, &mut Caller { optimizer, codec, fun, constraints })
     }
 
+    #[getter]
+    fn seeded(&self, py: Python<'_>) -> PyResult<bool> {
+        Ok(!self.optimizer.get().lock(py)?.optimizer.settings().unseeded)
+    }
+
+    /// Whether an exception at these rows of a batch is only a failure, since they have raised before.
+    fn excuses(&self, py: Python<'_>, id: u64, start: usize, stop: usize) -> PyResult<bool> {
+        Ok(self.optimizer.get().lock(py)?.excuses_part(id, start..stop))
+    }
+
     /// Has the rows of every outstanding batch asked again.
     fn supersede_all(&self, py: Python<'_>) -> PyResult<()> {
         self.optimizer.get().lock(py).map(|mut session| session.supersede_all())
@@ -153,7 +179,7 @@ impl Run {
     fn tell(&self, py: Python<'_>, id: u64, parts: Vec<(usize, Option<Returned>)>) -> PyResult<()> {
         let (mut readings, mut finished, mut verdict) = (Readings::default(), Vec::new(), Ok(()));
         for (count, returned) in parts {
-            let read = returned.map(|(values, margins)| match self.run.vectorized {
+            let mut read = returned.map(|(values, margins)| match self.run.vectorized {
                 true => values::push_many(
                     &mut readings,
                     &values::values(&values, count, "fun must return")?,
@@ -161,6 +187,10 @@ impl Run {
                 ),
                 false => values::push_one(&mut readings, values::value(&values)?, margins.as_ref()),
             });
+            if matches!(read, Some(Err(_))) && self.excuses(py, id, finished.len(), finished.len() + count)? {
+                readings.fail(count);
+                read = Some(Ok(()));
+            }
             finished.resize(finished.len() + count, matches!(read, Some(Ok(()))));
             verdict = verdict.and(read.unwrap_or(Ok(())));
         }

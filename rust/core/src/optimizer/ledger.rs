@@ -1,6 +1,6 @@
 //! Batches that were asked and not yet told.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +22,8 @@ pub struct Ledger {
     outstanding: VecDeque<Batch>,
     /// Batches handed back, each with the number of its rows that no longer need asking.
     returned: VecDeque<(Proposals, usize)>,
+    /// Digests of the rows at which the objective has raised an exception, and has given no value since.
+    pub raised: BTreeSet<u64>,
     #[serde(skip)]
     spare: Option<Proposals>,
 }

@@ -44,6 +44,9 @@ pub struct Settings {
     /// `None` leaves it to be found out.
     pub noisy: Option<bool>,
     pub margin: f64,
+    /// The user gave no seed, so results may be told in whatever order they come.
+    #[serde(default)]
+    pub unseeded: bool,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

@@ -34,6 +34,11 @@ impl Readings {
         }
     }
 
+    /// Adds `count` failures.
+    pub fn fail(&mut self, count: usize) {
+        (0..count).for_each(|_| self.push(f64::NAN, &[]));
+    }
+
     pub fn clear(&mut self) {
         self.values.clear();
         self.violations.clear();

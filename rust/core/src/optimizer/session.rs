@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::hash::BuildHasher;
+use std::ops::Range;
 
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
@@ -17,6 +18,8 @@ use crate::strategy::Groups;
 const MAX_BATCH_ROWS: usize = 1 << 21;
 const MAX_BATCH_BITS: usize = 1 << 29;
 const MAX_SUPERSEDED: usize = 4096;
+/// Past this many, the rows that raised are forgotten, and each may raise once more.
+const MAX_RAISED: usize = 4096;
 /// Batches from before a restart are taken for lost once this many later ones have been told, and two more for each.
 const PATIENCE: usize = 32;
 
@@ -194,12 +197,47 @@ impl Session {
             self.count(readings);
             return Ok(());
         }
+        self.acquit(id, readings)?;
         let whole = self.optimizer.ledger.get(id)?.proposals.tags.len() == readings.values.len();
         let told =
             if whole { self.optimizer.tell(id, readings, interrupt) } else { self.optimizer.tell_first(id, readings) };
         self.patience = self.patience.saturating_sub(1);
         self.note_breach(readings);
         told
+    }
+
+    /// Notes that the objective raised at some rows. True if it had at all of them before: the user has
+    /// seen that exception, so this one is only a failure, or the rows would block every later run.
+    pub fn excuses<'a>(&mut self, rows: impl Iterator<Item = &'a [u64]>) -> bool {
+        let ledger = &mut self.optimizer.ledger;
+        let digests: Vec<u64> = rows.map(|row| FxBuildHasher.hash_one(row)).collect();
+        if digests.iter().all(|digest| ledger.raised.contains(digest)) {
+            return true;
+        }
+        if ledger.raised.len() >= MAX_RAISED {
+            ledger.raised.clear();
+        }
+        ledger.raised.extend(digests);
+        false
+    }
+
+    /// As [`Self::excuses`], for some rows of an outstanding batch.
+    pub fn excuses_part(&mut self, id: u64, part: Range<usize>) -> bool {
+        let rows = self.optimizer.ledger.get(id).map(|batch| batch.proposals.rows.clone());
+        rows.is_ok_and(|rows| self.excuses(rows.iter().take(part.end).skip(part.start)))
+    }
+
+    /// Where a row has given a value, its next exception is news again.
+    fn acquit(&mut self, id: u64, Readings { values, violations, .. }: &Readings) -> Result<()> {
+        let ledger = &mut self.optimizer.ledger;
+        if !ledger.raised.is_empty() {
+            let told = ledger.get(id)?.proposals.rows.iter().zip(values.iter().zip(violations));
+            let sound = told.filter(|(_, (value, violation))| !value.is_nan() && !violation.is_nan());
+            for digest in sound.map(|(row, _)| FxBuildHasher.hash_one(row)).collect::<Vec<_>>() {
+                ledger.raised.remove(&digest);
+            }
+        }
+        Ok(())
     }
 
     /// Puts a batch's finished rows first, so that they can be told without the others. Returns its new id.

@@ -1,10 +1,10 @@
 //! Readers of the usual instance files. Every error names a line and a cause.
 
 mod knapsack;
-mod maxcut;
 mod maxsat;
 mod scanner;
+mod sparse;
 
 pub use knapsack::{Items, knapsack};
-pub use maxcut::{Graph, maxcut};
 pub use maxsat::{Clauses, maxsat};
+pub use sparse::{Sparse, maxcut, qubo};

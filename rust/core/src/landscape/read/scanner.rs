@@ -1,4 +1,4 @@
-//! Lines of words, without the blanks and comments that all three formats allow.
+//! Lines of words, without the blanks and comments that all the formats allow.
 
 use std::fmt::Display;
 use std::ops::RangeInclusive;
