@@ -8,15 +8,17 @@ import time
 from typing import Any
 
 import ecga
-from ecga.algorithms import Settings
 from ecga.problems import DynamicProblem, Problem
 from ecga.simulation import simulate
 from ecga.trace import Trace
 
 
-def run(pickled: bytes, algorithm: Settings, seed: int, options: dict[str, Any]) -> Trace:
-    """One run, on its own copy of the problem, so that state in an objective cannot pass between runs."""
-    source = pickle.loads(pickled)
+def run(pickled_problem: bytes, pickled_algorithm: bytes, seed: int, options: dict[str, Any], attempt: str) -> Trace:
+    """One run, on its own copies, so that no state can pass between runs.
+
+    `attempt` only makes the call unique: Dask answers one that it has seen before with the same result, or error.
+    """
+    source, algorithm = pickle.loads(pickled_problem), pickle.loads(pickled_algorithm)
     problem = source if isinstance(source, Problem | DynamicProblem) else source(seed)
     return simulate(problem, algorithm, rng=seed, **options)
 

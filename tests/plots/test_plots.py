@@ -1,4 +1,5 @@
 import io
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -8,6 +9,9 @@ from scipy import stats
 import ecga
 from ecga import ECGA, plots, problems
 from ecga.problems import Clock
+from ecga.studies import sweep
+
+pytestmark = pytest.mark.filterwarnings("ignore:these runs made unequal")
 
 RESTART = ECGA(60, 4, on_change="restart")
 TRAP = problems.dynamic_trap(3, 10, 4)
@@ -72,6 +76,29 @@ def test_an_unknown_optimum_is_not_drawn(ax):
 def test_comparison_draws_the_summary(results, ax):
     plots.comparison(results, max_evals=500, ax=ax)
     assert [bar.get_width() for bar in ax.patches] == pytest.approx(results.summary(max_evals=500)["mean"])
+
+
+def test_a_measure_against_a_factor(ax):
+    algorithms = sweep(RESTART, "restart", population_size=[160, 20, 40], tournament_size=[2, 4]) | {
+        "tracker": "tracker"
+    }
+    results = ecga.Study(problems.onemax(30), algorithms, 2, max_evals=300).run(
+        workers=ThreadPoolExecutor(1), progress=False
+    )
+    plots.against(results, "population_size", ax=ax)
+    labels = [text.get_text() for text in ax.get_legend().get_texts()]
+    assert labels == ["restart, tournament_size=2", "restart, tournament_size=4", "tracker"]
+    expected = results.summary().query("tournament_size == 4").sort_values("population_size")
+    np.testing.assert_allclose(ax.lines[1].get_xydata(), expected[["population_size", "mean"]])
+    assert ax.get_xscale() == "log"
+    with pytest.raises(ValueError, match="factor must be one of 'population_size', 'tournament_size'"):
+        plots.against(results, "size")
+
+
+def test_a_pdf_embeds_truetype(results, ax):
+    plots.best_over_time(results, ax=ax).figure.savefig(pdf := io.BytesIO(), format="pdf")
+    assert b"/FontFile2" in pdf.getvalue()
+    assert b"/Type3" not in pdf.getvalue()
 
 
 def test_linkage_matrix(ax):

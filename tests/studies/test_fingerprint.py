@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from ecga import problems, schedules, simulate
-from ecga.studies.fingerprint import fingerprint
+from ecga.studies.fingerprint import fingerprints
 
 
 def objective(source):
@@ -34,27 +34,29 @@ def objective(source):
         "class F:\n @property\n def scale(self): return {}\nf = lambda x: F().scale",
         "import re\npattern = re.compile('a{}')\nf = lambda x: pattern.match(x)",
         "import types\nfixed = types.MappingProxyType(dict(scale={}))\nf = lambda x: fixed['scale'] * x",
+        "def f(x): return x * f.scale\nf.scale = {}",
+        "class F:\n __model_fields__ = dict(scale={})\nf = lambda x: F()",
         "def f(x): return f(x - 1) if x else {}",
         "g = [0, np.sin, np.cos][{}]\nf = lambda x: g(x)",
         "import types\nown = types.ModuleType('own')\nown.scale = {}\nf = lambda x: own.scale * x",
     ],
 )
 def test_any_change_to_an_objective_shows_and_moving_it_does_not(template):
-    original = fingerprint(objective(template.format(1)))
-    assert original != fingerprint(objective(template.format(2)))
-    assert original == fingerprint(objective("# a comment\nunused = 7\n\n" + template.format(1)))
+    original = fingerprints(objective(template.format(1)))
+    assert original != fingerprints(objective(template.format(2)))
+    assert original == fingerprints(objective("# a comment\nunused = 7\n\n" + template.format(1)))
 
 
 def test_it_is_the_same_in_every_process():
     script = """
 import logging, numpy as np
 from ecga import problems, schedules
-from ecga.studies.fingerprint import fingerprint
+from ecga.studies.fingerprint import fingerprints
 NAMES, LOG, NOISE = {"a", "b", "c", "d"}, logging.getLogger("own"), np.random.default_rng(0)
 def f(x):
     LOG.debug(x)
     return len(NAMES) + NOISE.random() + ("a" in {"e", "f", "g"})
-print(fingerprint(schedules.xor(problems.from_function(f, 8, direction="maximize"), 0.5, 3, rng=0)))
+print(fingerprints(schedules.xor(problems.from_function(f, 8, direction="maximize"), 0.5, 3, rng=0)))
 """
     environments = (os.environ | {"PYTHONHASHSEED": seed} for seed in "12")
     first, second = (subprocess.check_output([sys.executable, "-c", script], env=env) for env in environments)
@@ -63,12 +65,12 @@ print(fingerprint(schedules.xor(problems.from_function(f, 8, direction="maximize
 
 def test_using_a_problem_does_not_change_it():
     problem = schedules.xor(problems.trap(3, 4), 0.5, 2, rng=0)
-    before = fingerprint(problem)
+    before = fingerprints(problem)
     simulate(problem, generations=5, generation_size=20, rng=0)
-    assert fingerprint(problem) == before
-    assert fingerprint(schedules.xor(problems.trap(3, 4), 0.5, 2, rng=1)) != before
-    assert fingerprint(problem.timed(3)) != before
+    assert fingerprints(problem) == before
+    assert fingerprints(schedules.xor(problems.trap(3, 4), 0.5, 2, rng=1)) != before
+    assert fingerprints(problem.timed(3)) != before
 
 
 def test_what_cannot_be_pickled_counts_by_its_description():
-    assert fingerprint([threading.Lock()]) == fingerprint([threading.Lock()]) != fingerprint([threading.RLock()])
+    assert fingerprints([threading.Lock()]) == fingerprints([threading.Lock()]) != fingerprints([threading.RLock()])

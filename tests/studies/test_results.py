@@ -1,10 +1,15 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy import stats
 from small import run, study
 
-from ecga import measures, problems
+from ecga import ECGA, measures, problems, schedules
 from ecga.studies.intervals import mean_interval, written
+from ecga.studies.statistics import holm
+
+pytestmark = pytest.mark.filterwarnings("ignore:these runs made unequal")
 
 
 @pytest.fixture(scope="module")
@@ -22,12 +27,106 @@ def test_summary_gives_students_interval(results):
     assert (row["low"], row["high"], row["runs"]) == pytest.approx((*expected, 8))
 
 
-def test_compare_is_a_paired_test(results):
+def test_compare_is_paired(results):
     row = results.compare("restart").iloc[0]
     expected = stats.ttest_rel(errors(results, "rtr"), errors(results, "restart"))
     assert (row["problem"], row["algorithm"]) == ("trap", "rtr")
     assert (row["low"], row["high"]) == pytest.approx(expected.confidence_interval())
-    assert row["significant"] == (expected.pvalue < 0.05)
+    assert row["p_uncorrected"] == pytest.approx(
+        stats.wilcoxon(errors(results, "rtr"), errors(results, "restart")).pvalue
+    )
+    assert row["effect_size"] == stats.mannwhitneyu(errors(results, "restart"), errors(results, "rtr")).statistic / 64
+
+
+def test_holms_correction():
+    np.testing.assert_allclose(holm([0.04, 0.01, np.nan, 0.03, 0.005]), [0.06, 0.03, np.nan, 0.06, 0.02])
+    assert holm([0.6, 0.7]).tolist() == [1, 1]
+
+
+def constant(level):
+    """An algorithm whose one point has so many ones."""
+    return lambda n_bits, rng: SimpleNamespace(
+        ask=lambda: [np.arange(n_bits) < level], tell=lambda x, values: 1 / level
+    )
+
+
+@pytest.fixture(scope="module")
+def ordered():
+    fewest = problems.from_function(np.sum, 8, direction="minimize", optimum=0)
+    three = {"a_1 & 50%": problems.onemax(8), "longer": problems.onemax(9), "fewest": fewest}
+    return run(
+        study(
+            problems=three,
+            algorithms={"two": constant(2), "same": constant(2), "eight": constant(8)},
+            seeds=9,
+            generations=1,
+        )
+    )
+
+
+@pytest.mark.parametrize("measure", ["offline_error", "mean_best"])
+def test_wins_and_ranks_follow_the_direction(ordered, measure):
+    table = ordered.compare("two", measure)
+    assert table["outcome"].tolist() == ["tie", "win", "tie", "win", "tie", "loss"]
+    assert table["effect_size"].tolist() == [0.5, 1, 0.5, 1, 0.5, 0]
+    assert table["p_value"].tolist() == pytest.approx([1, 6 / 2**8] * 3)
+    assert ordered.win_tie_loss("two", measure).to_numpy().tolist() == [["same", 0, 3, 0], ["eight", 2, 0, 1]]
+    ranks = ordered.ranks(measure)
+    assert dict(zip(ranks["algorithm"], 6 * ranks["rank"], strict=True)) == pytest.approx(
+        {"eight": 10, "two": 13, "same": 13}
+    )
+    assert ranks["p_value"][0] == pytest.approx(stats.friedmanchisquare([6, 7, 2], [6, 7, 2], [0, 1, 8]).pvalue)
+
+
+def test_better_turns_a_function_round(ordered):
+    assert ordered.compare("two", lambda trace: trace.best[0], better="higher")["outcome"].tolist()[1::2] == ["win"] * 3
+
+
+def test_the_latex_table_keeps_names_as_text(ordered):
+    lines = ordered.to_latex("two").splitlines()
+    assert r"a\_1 \& 50\% & 6 & 6 $\approx$ & 0 $+$ \\" in lines
+    assert r"win/tie/loss &  & 0/3/0 & 2/0/1 \\" in lines
+
+
+def test_always_differs_from_never():
+    changing = schedules.cyclic([problems.onemax(8)], 1)
+    results = run(study(problems=changing, algorithms={"always": constant(8), "never": constant(2)}, seeds=6))
+    row = results.compare("always", "evaluations_to_recover").iloc[0]
+    assert (row["significant"], row["outcome"], row["difference"]) == (True, "loss", np.inf)
+    assert results.ranks("evaluations_to_recover").to_numpy().tolist() == [["always", 1, 2**-5], ["never", 2, 2**-5]]
+
+
+def test_a_failed_run_is_not_left_out():
+    def unreliable(n_bits, rng):
+        return constant(0 if rng.random() < 0.5 else 8)(n_bits, rng)
+
+    with pytest.warns(UserWarning, match="runs failed"):
+        results = run(
+            study(
+                problems=problems.onemax(8),
+                algorithms={"sound": constant(2), "own": unreliable, "broken": constant(0)},
+                seeds=8,
+            )
+        )
+    summary, failed = results.summary(), len(results.failures) - 8
+    assert 0 < failed < 8
+    np.testing.assert_equal(
+        summary[["mean", "runs", "failed"]].to_numpy(), [[6, 8, 0], [np.nan, 8, failed], [np.nan, 8, 8]]
+    )
+    assert results.compare("sound")["outcome"].tolist() == ["tie", "loss"]
+    assert results.without_failures().summary()["mean"].tolist() == [6, 0]
+    assert "8 failed $-$" in results.to_latex("sound")
+
+
+def test_runs_of_unequal_length_are_cut_or_named():
+    both = {"static": problems.onemax(60), "generations": problems.dynamic_trap(3, 6, 3)}
+    results = run(study(problems=both, algorithms={"small": ECGA(20, 4), "large": ECGA(60, 4)}))
+    with pytest.warns(UserWarning, match="from 180 to 540 on static, where only the first 180 are counted; from"):
+        means = results.summary()["mean"].tolist()
+    assert means[:2] == results.summary(max_evals=180)["mean"].tolist()[:2]
+    assert means[3] == pytest.approx(results.table["offline_error"][-4:].mean())
+    with pytest.warns(UserWarning, match="unequal numbers of evaluations"):
+        results.compare("small", "mean_best")
 
 
 def test_equal_evaluations_count_the_same_part_of_every_run(results):

@@ -1,5 +1,8 @@
 import json
+import os
+import re
 import shutil
+import stat
 import subprocess
 import sys
 import time
@@ -32,6 +35,10 @@ study = ecga.Study({"trap": make}, ecga.ECGA(40, 4), 8, generations=6)
 Path("started").write_text("")
 study.run("out", workers=2, progress=False)
 """
+
+
+def files(folder):
+    return {file.name: file.read_bytes() for file in folder.iterdir()}
 
 
 def started(folder):
@@ -99,19 +106,19 @@ def own(scale):
     [
         {"problems": own(2)},
         {"algorithms": ALGORITHMS | {"rtr": ECGA(60, 4)}},
-        {"seeds": 3},
         {"generations": 3},
         {"notify": False},
+        {"target": 3},
     ],
     ids=lambda changes: next(iter(changes)),
 )
 def test_a_different_study_is_refused_and_nothing_is_touched(tmp_path, changes):
     first = {"problems": own(1), "seeds": 1, "generations": 2}
     run(study(**first), tmp_path)
-    before = {file: file.read_bytes() for file in tmp_path.iterdir()}
+    before = files(tmp_path)
     with pytest.raises(ValueError, match=rf"different study \(it differs in {next(iter(changes))}\)"):
         run(study(**first | changes), tmp_path)
-    assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
+    assert files(tmp_path) == before
 
 
 def test_the_table_is_plain_parquet(tmp_path):
@@ -143,13 +150,110 @@ def test_foreign_damaged_and_newer_files_are_refused(tmp_path):
     assert pd.read_parquet(path)["mine"].tolist() == [1]
 
 
-@pytest.mark.parametrize("name", ["format-1", "format-1-killed"])
-def test_stored_studies_still_open_whole(tmp_path, name):
-    results = load_study(shutil.copytree(STORED / name, tmp_path / name))
-    expected = json.loads((STORED / "format-1.json").read_text())
+@pytest.mark.parametrize("name", ["format-1", "format-1-killed", "format-2", "format-2-killed"])
+def test_stored_studies_still_open_whole_and_loading_writes_nothing(tmp_path, name):
+    folder = shutil.copytree(STORED / name, tmp_path / name)
+    before = files(folder), folder.stat().st_mtime_ns
+    results = load_study(folder)
+    assert (files(folder), folder.stat().st_mtime_ns) == before
+    expected = json.loads((STORED / f"{name.removesuffix('-killed')}.json").read_text())
     assert results.settings == expected["settings"]
     assert results.table[list(expected["table"])].to_dict("list") == expected["table"]
     trace = results.traces()["rtr"][-1]
     assert {name: getattr(trace, name).tolist() for name in expected["trace"]} == expected["trace"]
     assert {name: getattr(trace.progress, name).tolist() for name in expected["progress"]} == expected["progress"]
     assert trace.linkage == expected["linkage"]
+
+
+@pytest.mark.parametrize("name", ["format-1", "format-1-killed", "format-2", "format-2-killed"])
+@pytest.mark.filterwarnings("ignore:some of these runs")
+def test_stored_studies_resume_and_grow(tmp_path, name):
+    if "1" in name and sys.version_info[:2] != (3, 11):
+        pytest.skip("format 1 knows a problem by its bytecode, which was that of Python 3.11")
+    folder = shutil.copytree(STORED / name, tmp_path / name)
+    stored, options = load_study(folder).table, {"generations": 5, "record": ["diversity", "linkage"]}
+    with pytest.raises(ValueError, match="'trap' has changed"):
+        run(study(problems={"trap": problems.dynamic_trap(3, 3, 3)}, **options), folder)
+    for seeds, new in [(2, 0), (3, 2), (4, 2)]:
+        grown = study(problems={"trap": problems.dynamic_trap(3, 3, 2)}, seeds=seeds, **options)
+        table = run(grown, folder, workers := Inline()).table
+        assert workers.submitted == new
+        pd.testing.assert_frame_equal(table.query("seed < 2").reset_index(drop=True), stored)
+
+
+def test_runs_of_another_version_are_kept_and_named(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("ecga.studies.rows.__version__", "0.0.9")
+        with pytest.warns(UserWarning, match="earlier ecga"):
+            run(study(seeds=1), tmp_path)
+    with pytest.warns(UserWarning, match="earlier ecga"):
+        table = run(study(seeds=2), tmp_path).table
+    assert ((table["version"] == "0.0.9") == (table["seed"] == 0)).all()
+
+
+@pytest.mark.parametrize("name", ["run-2027-01-02T08:39", "s3:bucket", "file:a?b#c %20é", "~"])
+def test_a_folders_name_is_a_path(tmp_path, monkeypatch, name):
+    if os.name != "posix":
+        pytest.skip("Windows allows no such names")
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(STORED / "format-2-killed", name)
+    assert len(load_study(name).table) == 4
+    shutil.rmtree(name)
+    run(study(seeds=1), name)
+    assert [str(path) for path in Path().rglob("*")] == [name, f"{name}/runs.parquet"]
+
+
+@pytest.mark.parametrize(
+    ("name", "file"),
+    [("format-2", "runs.parquet"), ("format-2-killed", "journal.sqlite"), ("format-1-killed", "journal.sqlite-wal")],
+)
+def test_damage_is_named_or_harmless(tmp_path, name, file):
+    folder = shutil.copytree(STORED / name, tmp_path / name)
+    whole, expected, named = (folder / file).read_bytes(), load_study(folder), 0
+    flipped = [whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :] for at in range(0, len(whole), len(whole) // 40)]
+    # A log that ends early is what a kill leaves.
+    for damaged in flipped + [whole[:size] for size in (0, 50, len(whole) // 2) if "wal" not in file]:
+        (folder / file).write_bytes(damaged)
+        try:
+            history = load_study(folder).history
+        except ValueError as error:
+            named += f"{file.removesuffix('-wal')} is damaged" in str(error)
+        else:
+            pd.testing.assert_frame_equal(history, expected.history)
+    assert named >= 20
+
+
+def test_a_damaged_journal_is_left_as_it_is(tmp_path):
+    folder = shutil.copytree(STORED / "format-2-killed", tmp_path / "out")
+    (folder / "journal.sqlite").write_bytes(b"damaged" * 100)
+    before = files(folder)
+    with pytest.raises(ValueError, match=r"journal\.sqlite is damaged"):
+        run(study(), folder)
+    assert files(folder) == before
+
+
+@pytest.mark.skipif(os.name != "posix", reason="only there can a folder be synced")
+def test_the_table_and_its_name_are_synced_before_the_journal_goes(tmp_path, monkeypatch):
+    synced = []
+    monkeypatch.setattr(
+        os,
+        "fsync",
+        lambda file: synced.append((stat.S_ISDIR(os.fstat(file).st_mode), {path.name for path in tmp_path.iterdir()})),
+    )
+    run(study(seeds=1), tmp_path)
+    assert [is_folder for is_folder, _ in synced[-2:]] == [False, True]
+    assert {"runs.parquet", "journal.sqlite"} <= synced[-1][1]
+
+
+def test_long_errors_are_shortened_and_outlive_a_kill(tmp_path, monkeypatch):
+    def broken(x):
+        raise RuntimeError("log: \udc80" + "x" * 10**6 + " the end")
+
+    monkeypatch.setattr(
+        store, "_replace_durably", lambda path, data: path.write_bytes(data) if not path.exists() else sys.exit()
+    )
+    with pytest.raises(SystemExit):
+        run(study(problems=problems.from_function(broken, 8, direction="maximize")), tmp_path)
+    errors = load_study(tmp_path).failures["error"]
+    assert len(errors) == 8
+    assert re.fullmatch(r"RuntimeError: log: .{4000,5100} characters left out.{4000,5100} the end", errors[0])

@@ -1,4 +1,5 @@
 import json
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -7,6 +8,7 @@ from small import ALGORITHMS, Inline, run, study
 
 import ecga
 from ecga import ECGA, Study, problems, schedules
+from ecga.studies import smallest_population, sweep
 
 
 def test_a_run_is_simulate_with_its_seed(tmp_path):
@@ -15,7 +17,7 @@ def test_a_run_is_simulate_with_its_seed(tmp_path):
     expected = ecga.simulate(problems.dynamic_trap(3, 6, 3), ALGORITHMS["rtr"], generations=9, rng=3)
     stored = results.traces("trap")["rtr"][1]
     np.testing.assert_equal(vars(stored.progress), vars(expected.progress))
-    np.testing.assert_equal(vars(stored) | {"progress": None}, vars(expected) | {"progress": None, "samples": None})
+    np.testing.assert_equal(vars(stored) | {"progress": None}, vars(expected) | {"progress": None})
     row = results.table.query("problem == 'trap' and algorithm == 'rtr' and seed == 3").iloc[0]
     np.testing.assert_equal(row[list(expected.summary())].to_dict(), expected.summary())
     assert json.loads(row["settings"])["replacement"] == "rtr"
@@ -34,6 +36,63 @@ def test_the_tables_are_tidy_and_in_the_order_given():
 def test_a_problem_may_be_made_of_each_seed():
     sized = {"onemax": lambda seed: problems.onemax(10 + seed)}
     assert [trace.optimum[0] for trace in run(study(problems=sized)).traces()["rtr"]] == [10, 11, 12, 13]
+
+
+@pytest.mark.parametrize(
+    "problem", [problems.onemax(8), problems.dynamic_trap(3, 2, problems.Clock(50, "evaluations"))]
+)
+def test_without_a_limit_unlike_algorithms_get_equal_evaluations(problem):
+    unlike = {"small": ECGA(10, 2), "large": ECGA(30, 2)}
+    assert set(run(Study(problem, unlike, 1, generation_size=5)).table["evaluations"]) == {500}
+    assert Study(problem, ["tracker", "dcga2"]).settings["max_evals"] is None
+    assert Study(problems.dynamic_trap(3, 2, 5), unlike).settings["max_evals"] is None
+
+
+def test_a_target_gives_a_column_and_stays_with_the_traces(tmp_path):
+    fewest = problems.from_function(np.sum, 20, direction="minimize")
+    run(study(problems=fewest, target=3), tmp_path)
+    results = ecga.load_study(tmp_path)
+    assert results.table["evaluations_to_target"].between(1, 400).all()
+    assert (
+        results.values(ecga.measures.evaluations_to_target).tolist() == results.table["evaluations_to_target"].tolist()
+    )
+
+
+def test_the_factors_of_sweeps_are_columns(tmp_path):
+    sizes = sweep(problems.onemax, n_bits=np.array([8, 12]))
+    algorithms = sweep(ALGORITHMS["rtr"], "rtr", population_size=[20, 40], variation=["sample"]) | {
+        "plain": ECGA(20, 2)
+    }
+    run(study(problems=sizes, algorithms=algorithms, seeds=1, generations=None, max_evals=100), tmp_path)
+    results = ecga.load_study(tmp_path)
+    assert results.table["algorithm"][1] == "rtr, population_size=40, variation=sample"
+    assert json.loads(results.table["settings"][1])["population_size"] == 40
+    for table in (results.table, results.summary(), results.history.query("generation == 0")):
+        assert table["n_bits"].tolist() == [8] * 3 + [12] * 3
+        np.testing.assert_equal(table["population_size"].tolist(), [20, 40, np.nan] * 2)
+    with pytest.raises(TypeError, match="population_size must be a list"):
+        sweep("ecga", population_size=50)
+
+
+def test_bisection_finds_the_smallest_reliable_population():
+    class Enough:
+        def __init__(self, n_bits, rng, population_size):
+            self.rows = np.full((population_size, n_bits), population_size >= 37)
+
+        def ask(self):
+            return self.rows
+
+        def tell(self, x, values):
+            pass
+
+    find = partial(smallest_population, workers=Inline(), progress=False)
+    assert find(problems.onemax(5), Enough, 2, tolerance=0, generations=1).population_size == 37
+    with pytest.raises(ValueError, match="no population up to 30 is reliable"):
+        find(problems.onemax(5), Enough, 1, limit=30, generations=1)
+    found = find(problems.trap(4, 5), "ecga", 5, generations=15)
+    unreliable = found.trials.query("not reliable")
+    assert (unreliable["successes"] < 5).all()
+    assert 0.9 * found.population_size <= unreliable["population_size"].max() < found.population_size < 600
 
 
 def test_problems_and_algorithms_name_themselves():

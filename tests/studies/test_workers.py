@@ -44,6 +44,27 @@ def test_a_run_that_kills_its_process_spares_the_others():
     assert results.table["seed"].tolist() == [0, 2, 3, 4, 5]
 
 
+def test_a_study_runs_in_a_worker_that_may_start_no_processes(monkeypatch):
+    monkeypatch.setitem(multiprocessing.current_process()._config, "daemon", True)
+    assert study(seeds=2).run(progress=False).table["seed"].tolist() == [0, 1] * 4
+
+
+def test_dask_really_retries_a_failed_run(tmp_path):
+    distributed = pytest.importorskip("distributed")
+    outage = tmp_path / "outage"
+    outage.touch()
+    flaky = problems.from_function(lambda x: x.sum() / (not outage.exists() or None), 8, direction="maximize")
+    again = study(problems=flaky, algorithms="random-immigrants", seeds=1, generations=1)
+    with distributed.Client(processes=False, n_workers=1, dashboard_address="127.0.0.1:0") as client:
+        executor, kept = client.get_executor(), []
+        submit = client.submit
+        client.submit = lambda *arguments, **options: kept.append(submit(*arguments, **options)) or kept[-1]
+        with pytest.warns(UserWarning, match="1 runs failed"):
+            run(again, tmp_path / "out", executor)
+        outage.unlink()
+        assert len(run(again, tmp_path / "out", executor).table) == 1
+
+
 def test_a_dask_worker_killed_midway_loses_nothing(tmp_path):
     distributed = pytest.importorskip("distributed")
     fuse = tmp_path / "fuse"

@@ -52,7 +52,8 @@ def run(
 
     study = Study(dynamic, settings, range(seed, seed + runs), generations=generations, generation_size=population)
     image.parent.mkdir(parents=True, exist_ok=True)
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", r"\d+ runs failed")  # an error below
         results = study.run(folder, progress="Running")
     if len(results.failures):
         raise ValueError(f"{results.failures['algorithm'][0]} failed: {results.failures['error'][0]}")

@@ -3,5 +3,6 @@
 from ecga.plots.comparison import comparison
 from ecga.plots.linkage import linkage_matrix, linkage_over_time
 from ecga.plots.over_time import best_over_time, error_over_time
+from ecga.plots.sweep import against
 
-__all__ = ["best_over_time", "comparison", "error_over_time", "linkage_matrix", "linkage_over_time"]
+__all__ = ["against", "best_over_time", "comparison", "error_over_time", "linkage_matrix", "linkage_over_time"]

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from ecga.measures import best_so_far, error_so_far, optimum_so_far
-from ecga.plots.style import axes, literal
+from ecga.plots.style import add_legend, axes, literal
 from ecga.problems.arrays import Floats
 from ecga.studies import Results
 from ecga.studies.intervals import mean_interval
@@ -76,7 +76,7 @@ def _draw(curves: dict[str, list[Trace]], y: str, x: Time, confidence: float, le
         high = np.where(mean <= bound, np.minimum(high, bound), high)
         (line,) = ax.plot(times, mean, label=literal(label), linewidth=1.3)
         ax.fill_between(times, low, high, color=line.get_color(), alpha=0.2, linewidth=0)
-        entries[literal(label)] = line
+        entries[label] = line
         if y == "best" and not np.isnan(optimum).all():
             optima[optimum.round(9).tobytes(), times[-1]] = times, optimum
     for times, optimum in optima.values():
@@ -92,7 +92,7 @@ def _draw(curves: dict[str, list[Trace]], y: str, x: Time, confidence: float, le
     ax.spines[["top", "right"]].set_visible(False)
     entries.pop("", None)
     if legend and entries:
-        ax.legend(entries.values(), entries.keys(), frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))
+        add_legend(ax, entries)
     return ax
 
 
@@ -126,7 +126,13 @@ def _changes(trace: Trace, x: Time) -> tuple[set[int], int]:
 
 def _by_label(runs: Runs, problem: str | None) -> dict[str, list[Trace]]:
     if isinstance(runs, Results):
-        runs = runs.traces(problem)
+        failed = runs.failures.loc[
+            runs.failures["problem"] == (problem or runs.failures["problem"]), "algorithm"
+        ].value_counts()
+        runs = {
+            f"{name} (without {failed[name]} that failed)" if name in failed else name: traces
+            for name, traces in runs.traces(problem).items()
+        }
     elif problem is not None:
         raise ValueError("problem chooses among the problems of a study, and runs is not a study's results")
     labelled = runs if isinstance(runs, Mapping) else {"": runs}

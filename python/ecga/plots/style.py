@@ -1,10 +1,20 @@
 """What the plots share."""
 
+from collections.abc import Mapping
+from typing import Any
+
+from matplotlib import rcParams
 from matplotlib.axes import Axes
+
+from ecga.studies.results import Measure, Results
+
+_TRUETYPE = 42
 
 
 def axes(ax: Axes | None, size: tuple[float, float] = (7.0, 4.0)) -> Axes:
     """The given axes, or those of a new figure."""
+    # Publishers refuse the default, Type 3. It is read when the figure is saved, so it cannot be set for one alone.
+    rcParams.update({"pdf.fonttype": _TRUETYPE, "ps.fonttype": _TRUETYPE})
     if ax is None:
         from matplotlib import pyplot  # slow to import, and of no use to those who bring their own figure
 
@@ -12,6 +22,29 @@ def axes(ax: Axes | None, size: tuple[float, float] = (7.0, 4.0)) -> Axes:
     if not isinstance(ax, Axes):
         raise TypeError(f"ax must be one matplotlib Axes, not {type(ax).__name__}")
     return ax
+
+
+def results_of_study(results: Results) -> Results:
+    """Refuses anything else."""
+    if not isinstance(results, Results):
+        raise TypeError(f"results must come from Study.run or load_study, not be a {type(results).__name__}")
+    return results
+
+
+def measure_label(measure: Measure, max_evals: int | None) -> str:
+    """What an axis says of a measure."""
+    name = measure if isinstance(measure, str) else getattr(measure, "__name__", "measure")
+    return words(name) + (f" at {max_evals:,.0f} evaluations" if max_evals else "")
+
+
+def words(name: str) -> str:
+    """A column's name, as the label of an axis."""
+    return literal(name.replace("_", " ").capitalize())
+
+
+def add_legend(ax: Axes, entries: Mapping[str, Any]) -> None:
+    """To the right of the axes, where it hides nothing."""
+    ax.legend(entries.values(), map(literal, entries), frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))
 
 
 def literal(text: object) -> str:

@@ -1,17 +1,21 @@
 """A digest of what a problem or an algorithm is, the same in every process.
 
 Pickles will not do: they hold line numbers and the order of sets, and name an importable function without its code.
+No digest is exact either, so a study only takes it as a sign of how closely to check its stored runs.
 """
 
 import copyreg
 import hashlib
+import random
 import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,8 +26,21 @@ from ecga.problems.problem import Problem
 _ADDED_FIELDS: dict[type, tuple[str, ...]] = {Problem: ("_noise",), Function: ("true", "space")}
 
 
-def fingerprint(value: object) -> str:
-    """Digests the data in `value`, and the code and global variables of the user's functions that it reaches."""
+class Fingerprints(NamedTuple):
+    """Of a value's data, with the code and globals of the user's functions in reach; and of that code alone."""
+
+    fingerprint: str
+    code: str
+
+
+def fingerprints(value: object) -> Fingerprints:
+    """Digests a problem or an algorithm."""
+    digester = _FullDigester()
+    return Fingerprints(digester.digest(value).hex(), _Digester().digest(digester.code).hex())
+
+
+def format_1_fingerprint(value: object) -> str:
+    """The digest by which a folder of format 1 knows a problem."""
     return _Digester().digest(value).hex()
 
 
@@ -66,6 +83,30 @@ class _Digester:
             case cached_property():
                 return (value.func,)
         return _instance_parts(value)
+
+
+class _FullDigester(_Digester):
+    """Also sees attributes of functions and defaults of fields, and overlooks what differs between equal objectives."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.code: set[CodeType] = set()
+
+    def _parts(self, value: object) -> Iterable[object]:
+        match value:
+            case np.random.Generator() | np.random.RandomState() | random.Random():
+                return ()
+            case FunctionType() if _is_users(value.__module__):
+                self.code.add(value.__code__)
+                return *super()._parts(value), vars(value)
+            case FunctionType():  # a library's may be rewritten
+                return value.__module__, value.__qualname__, *islice(super()._parts(value), 1, None)
+            case type() if _is_users(value.__module__):
+                fields = [member for name, member in vars(value).items() if name.endswith("_fields__")]
+                return *super()._parts(value), fields
+        # What Numba compiles has a new identity in each process.
+        compiled = getattr(value, "py_func", None) if type(value).__module__.startswith("numba.") else None
+        return super()._parts(value) if compiled is None else (compiled,)
 
 
 def _function_parts(function: FunctionType) -> Iterator[object]:

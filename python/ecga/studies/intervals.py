@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
-from ecga import _checks
 from ecga.problems.arrays import Floats
+from ecga.studies import arguments
 
 
 class Interval(NamedTuple):
@@ -20,8 +20,7 @@ class Interval(NamedTuple):
 
 def mean_interval(samples: ArrayLike, confidence: float = 0.95) -> Interval:
     """Student's interval, along the first axis. No sample is dropped; a single one gives NaN ends."""
-    if not 0 < _checks.number("confidence", confidence) < 1:
-        raise ValueError(f"confidence must be between 0 and 1, such as 0.95, not {confidence}")
+    arguments.confidence(confidence)
     values = np.asarray(samples, dtype=np.float64)
     count = len(values)
     with np.errstate(invalid="ignore", divide="ignore"):

@@ -1,61 +1,81 @@
 """The results of a study: tables, traces and comparisons."""
 
 import json
+import warnings
 from collections import defaultdict
-from collections.abc import Callable, Collection
-from functools import cached_property, partial
-from typing import Any, TypeAlias
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from ecga import _checks, measures
-from ecga.studies import rows
+from ecga.studies import arguments, latex, rows, statistics, store
+from ecga.studies.arguments import one_of
+from ecga.studies.entrants import outline_of
 from ecga.studies.intervals import mean_interval
-from ecga.studies.store import Contents
+from ecga.studies.rows import KEYS
+from ecga.studies.sweeps import FACTORS
 from ecga.trace import Trace
 
 Measure: TypeAlias = str | Callable[[Trace], float]
+Better: TypeAlias = Literal["lower", "higher"]
 
-_KEYS = list(rows.Key._fields)
+# Runs count as equally long up to this ratio, which allows for what responding to a change costs.
+UNEQUAL = 1.1
+
+_CELL = KEYS[:2]
 _BY_GENERATION = ("nfev", "epoch", "best", "optimum", "error", "diversity", "linkage_match")
-_AT_EQUAL_EVALUATIONS: dict[str, Callable[[int, Trace], float]] = {
-    "offline_error": lambda limit, trace: measures.offline_error(trace, limit),
-    "offline_performance": lambda limit, trace: measures.offline_performance(trace, limit),
-    "error_so_far": lambda limit, trace: measures.error_so_far(trace, [limit])[0],
-    "best_so_far": lambda limit, trace: measures.best_so_far(trace, [limit])[0],
+_AT_EQUAL_EVALUATIONS: dict[str, Callable[[Trace, int], float]] = {
+    "offline_error": measures.offline_error,
+    "offline_performance": measures.offline_performance,
+    "error_so_far": lambda trace, limit: measures.error_so_far(trace, [limit])[0],
+    "best_so_far": lambda trace, limit: measures.best_so_far(trace, [limit])[0],
 }
+_OBJECTIVE_VALUES = ("mean_best", "offline_performance", "best_before_change", "best_so_far")
+_HIGHER_IS_BETTER = ("diversity", "linkage_match")
+_COSTS = ("evaluations", "evaluations_to_target")
+_RESERVED = {*KEYS, *_COSTS, *_BY_GENERATION, "generation", "settings", "version", "mean", "low", "high", "runs"}
 
 
 class Results:
     """What `Study.run` and `load_study` return.
 
+    In all methods, `measure` is a column of `table` or a function of a `Trace`. `max_evals` compares at equal cost,
+    by counting only so many evaluations of each run; the measure is then `"offline_error"`, `"offline_performance"`,
+    `"error_so_far"` or `"best_so_far"`. `better` says whether `"lower"` or `"higher"` is; by default the measure's
+    name does, and for a function it is lower.
+
     Attributes:
-        table: A row for each finished run: `problem`, `algorithm`, `seed`, the measures of
+        table: A row for each finished run: `problem`, `algorithm`, `seed`, the factors of sweeps, the measures of
             `ecga.measures.summary`, the algorithm's `settings` as JSON, and the `version` of ecga.
         failures: A row for each run that failed: `problem`, `algorithm`, `seed`, `error` and `traceback`.
         settings: Those of the study.
     """
 
-    def __init__(self, contents: Contents) -> None:
-        self._runs = contents.runs
+    def __init__(self, contents: store.Contents) -> None:
+        self._contents = contents
         self.settings: dict[str, Any] = contents.settings
-        self.failures = pd.DataFrame(contents.failures, columns=[*_KEYS, "error", "traceback"])
-        self.table: pd.DataFrame = contents.runs.drop_columns("trace").to_pandas()
+        self._outlines = {name: outline_of(entry) for name, entry in self.settings["problems"].items()}
+        self._measures = contents.runs.drop_columns([*rows.NESTED, "version"]).to_pandas().set_index(KEYS)
+        self.failures = pd.DataFrame(contents.failures, columns=[*KEYS, "error", "traceback"])
+        self.table: pd.DataFrame = self._with_factors(self._measures.reset_index())
         algorithms = {name: json.dumps(settings) for name, settings in self.settings["algorithms"].items()}
         self.table["settings"] = self.table["algorithm"].map(algorithms)
-        self.table["version"] = self.settings["version"]
+        self.table["version"] = contents.runs["version"].to_pandas()
 
     def __repr__(self) -> str:
         planned = np.prod([len(self.settings[part]) for part in ("problems", "algorithms", "seeds")])
-        return f"<Results of {len(self._runs)} runs out of {planned}; {len(self.failures)} failed>"
+        return f"<Results of {len(self.table)} runs out of {planned}; {len(self.failures)} failed>"
 
     @cached_property
     def history(self) -> pd.DataFrame:
         """A row for each generation of each run, with the columns of its `Trace` that were recorded."""
         traces = list(self._traces.values())
         lengths = [len(trace.best) for trace in traces]
-        keys = pd.DataFrame(list(self._traces), columns=_KEYS)
+        keys = self._with_factors(pd.DataFrame(list(self._traces), columns=KEYS))
         table = keys.loc[keys.index.repeat(lengths)]
         table["generation"] = table.groupby(level=0).cumcount()
         for name in _BY_GENERATION:
@@ -65,49 +85,45 @@ class Results:
 
     def traces(self, problem: str | None = None) -> dict[str, list[Trace]]:
         """Each algorithm's traces on a problem, in the order of the seeds. The only problem need not be named."""
-        problems = self.settings["problems"]
-        chosen = _one_of(
-            "problem", next(iter(problems)) if problem is None and len(problems) == 1 else problem, problems
-        )
-        found = defaultdict(list)
+        chosen, found = self._problem(problem), defaultdict(list)
         for key, trace in self._traces.items():
             if key.problem == chosen:
                 found[key.algorithm].append(trace)
         return dict(found)
 
-    def values(self, measure: Measure = "offline_error", *, max_evals: int | None = None) -> "pd.Series[float]":
-        """A measure of every run, indexed by problem, algorithm and seed.
+    def without_failures(self) -> "Results":
+        """The same results, as if the runs that failed had never been tried."""
+        return Results(self._contents._replace(failures=[]))
 
-        Args:
-            measure: A measure in `table`, or a function of a `Trace`.
-            max_evals: Compare at equal evaluations, by counting only so many of each run. The measure is then
-                `"offline_error"`, `"offline_performance"`, `"error_so_far"` or `"best_so_far"`.
-        """
-        if not self._runs:
+    def values(self, measure: Measure = "offline_error", *, max_evals: int | None = None) -> "pd.Series[float]":
+        """A measure of every run that has ended, indexed by problem, algorithm and seed; NaN where it failed."""
+        if self.table.empty:
             raise ValueError("no run of this study has finished; see Results.failures")
-        runs = self._runs.drop_columns("trace").to_pandas().set_index(_KEYS)
         if max_evals is not None:
-            limit = _checks.integer("max_evals, which every run must reach,", max_evals, 1, int(runs.evaluations.min()))
-            name = _one_of("with max_evals, measure", measure, _AT_EQUAL_EVALUATIONS)
-            measure = partial(_AT_EQUAL_EVALUATIONS[name], limit)
-        if callable(measure):
-            return pd.Series([float(measure(trace)) for trace in self._traces.values()], runs.index)
-        values: pd.Series[float] = runs[_one_of("measure", measure, runs.columns)]
-        if values.isna().all():
-            known = ", ".join(runs.dropna(axis="columns", how="all").columns)
+            shortest = int(self._measures["evaluations"].min())
+            limit = _checks.integer("max_evals, which every run must reach,", max_evals, 1, shortest)
+            name = one_of("with max_evals, measure", measure, _AT_EQUAL_EVALUATIONS)
+            found = [_AT_EQUAL_EVALUATIONS[name](trace, limit) for trace in self._traces.values()]
+        elif callable(measure):
+            found = [float(measure(trace)) for trace in self._traces.values()]
+        else:
+            found = self._measures[one_of("measure", measure, self._measures.columns)]
+        values = pd.Series(found, self._measures.index, name=measure if isinstance(measure, str) else None)
+        if isinstance(measure, str) and values.isna().all():
+            known = ", ".join(self._measures.dropna(axis="columns", how="all").columns)
             raise ValueError(
                 f"{measure} is unknown in every run (it needs an optimum, a change or record=); use {known}"
             )
-        return values
+        return values.reindex(self._failed.index)
 
     def summary(
         self, measure: Measure = "offline_error", *, max_evals: int | None = None, confidence: float = 0.95
     ) -> pd.DataFrame:
         """The `mean` of a measure over `runs`, from `low` to `high`, for each problem and algorithm.
 
-        The interval is Student's. `measure` and `max_evals` are as in `values`.
+        The interval is Student's. If any of the runs `failed`, the mean is unknown.
         """
-        return _intervals(self.values(measure, max_evals=max_evals), "mean", confidence)
+        return self._with_factors(self._intervals(self._comparable(measure, max_evals), "mean", confidence))
 
     def compare(
         self,
@@ -116,30 +132,152 @@ class Results:
         *,
         max_evals: int | None = None,
         confidence: float = 0.95,
+        better: Better | None = None,
     ) -> pd.DataFrame:
-        """Each algorithm's mean `difference` from a baseline, from `low` to `high`, on each problem.
+        """Each other algorithm against a baseline on each problem, in `runs` that are paired by seed.
 
-        Runs are paired by seed, and `runs` counts the pairs. A difference is `significant` if its interval leaves
-        out 0; nothing corrects for the number of comparisons. `measure` and `max_evals` are as in `values`.
+        The mean `difference` lies from `low` to `high`. `p_value` is that of Wilcoxon's signed-rank test after Holm's
+        correction for all rows, and `p_uncorrected` that before it. A difference is `significant` if `p_value` is
+        below `1 - confidence`, and the algorithm's `outcome` is then a `"win"` or a `"loss"` and otherwise a `"tie"`.
+        `effect_size` is the chance that one of its runs is better than one of the baseline's, a draw counting half.
+        A run that failed ranks last.
         """
-        values = self.values(measure, max_evals=max_evals).rename("value").reset_index()
-        chosen = values["algorithm"] == _one_of("baseline", baseline, values["algorithm"].unique())
-        pairs = values[~chosen].merge(values[chosen], on=["problem", "seed"], suffixes=("", "_base")).set_index(_KEYS)
-        table = _intervals(pairs["value"] - pairs["value_base"], "difference", confidence)
-        return table.assign(significant=(table["low"] > 0) | (table["high"] < 0))
+        values = self._comparable(measure, max_evals)
+        runs = pd.DataFrame({"value": values, "cost": self._costs(values, measure, better), "failed": self._failed})
+        runs = runs.reset_index()
+        chosen = runs["algorithm"] == one_of("baseline", baseline, runs["algorithm"].unique())
+        pairs = runs[~chosen].merge(runs[chosen], on=["problem", "seed"], suffixes=("", "_base")).set_index(KEYS)
+        table = self._intervals(pairs["value"] - pairs["value_base"], "difference", confidence)
+        cells = [cell for _, cell in pairs.groupby(level=_CELL, sort=False)]
+        table["failed"] = [int((cell["failed"] | cell["failed_base"]).sum()) for cell in cells]
+        tests = [statistics.paired_test(cell["cost"].to_numpy(), cell["cost_base"].to_numpy()) for cell in cells]
+        table["effect_size"] = [test.effect_size for test in tests]
+        table["p_uncorrected"] = [test.p_value for test in tests]
+        table["p_value"] = statistics.holm(table["p_uncorrected"])
+        table["significant"] = table["p_value"] < 1 - arguments.confidence(confidence)
+        outcomes = pd.Series(["win" if test.better else "loss" for test in tests], dtype=object)
+        table["outcome"] = outcomes.where(table["significant"], "tie").where(table["p_value"].notna(), "unknown")
+        return self._with_factors(table)
+
+    def win_tie_loss(self, baseline: str, measure: Measure = "offline_error", **options: Any) -> pd.DataFrame:
+        """For each other algorithm, the problems on which it has a `win`, a `tie` and a `loss` in `compare`."""
+        return _outcome_counts(self.compare(baseline, measure, **options))
+
+    def to_latex(
+        self,
+        baseline: str,
+        measure: Measure = "offline_error",
+        *,
+        max_evals: int | None = None,
+        confidence: float = 0.95,
+        better: Better | None = None,
+    ) -> str:
+        """A `booktabs` table of `summary`, with the outcomes of `compare` marked, and `win_tie_loss` below."""
+        comparison = self.compare(baseline, measure, max_evals=max_evals, confidence=confidence, better=better)
+        summary = self.summary(measure, max_evals=max_evals, confidence=confidence)
+        return latex.table(summary, comparison, _outcome_counts(comparison))
+
+    def ranks(
+        self, measure: Measure = "offline_error", *, max_evals: int | None = None, better: Better | None = None
+    ) -> pd.DataFrame:
+        """Each algorithm's mean `rank` over the problems, best first, and the `p_value` of Friedman's test.
+
+        On a problem, algorithms are ranked by their means, and one with a failed run is last. With only one problem,
+        the seeds take the place of problems.
+        """
+        costs = self._costs(self._comparable(measure, max_evals), measure, better)
+        algorithms = list(costs.index.unique("algorithm"))
+        if len(set(costs.groupby(level=["problem", "seed"]).size()) | {len(algorithms)}) > 1:
+            raise ValueError("ranks need every algorithm's run for each problem and seed; finish the study first")
+        table = costs.reset_index(name="cost").pivot(index=["problem", "seed"], columns="algorithm", values="cost")
+        blocks = table[algorithms].to_numpy()
+        if len(problems := table.index.unique("problem")) > 1:
+            blocks = np.array([table.loc[problem, algorithms].to_numpy().mean(axis=0) for problem in problems])
+        ranks, p_value = statistics.friedman(blocks)
+        found = pd.DataFrame({"algorithm": algorithms, "rank": ranks, "p_value": p_value})
+        return self._with_factors(found.sort_values("rank", kind="stable", ignore_index=True))
+
+    def _problem(self, name: str | None) -> str:
+        problems = self.settings["problems"]
+        return one_of("problem", next(iter(problems)) if name is None and len(problems) == 1 else name, problems)
 
     @cached_property
     def _traces(self) -> dict[rows.Key, Trace]:
-        return dict(zip(rows.keys(self._runs), rows.traces(self._runs), strict=True))
+        runs, target = self._contents.runs, self.settings.get("target")
+        return {
+            key: replace(trace, direction=self._outlines[key.problem]["direction"], target=target)
+            for key, trace in zip(rows.keys(runs), rows.traces(runs), strict=True)
+        }
+
+    @cached_property
+    def _failed(self) -> "pd.Series[bool]":
+        """For each run that has ended, in the study's order."""
+        ended = dict.fromkeys(rows.keys(self._contents.runs), False)
+        ended |= dict.fromkeys(map(rows.key_of, self._contents.failures), True)
+        keys = [key for key in store.planned(self.settings) if key in ended]
+        return pd.Series([ended[key] for key in keys], pd.MultiIndex.from_tuples(keys, names=KEYS))
+
+    def _comparable(self, measure: Measure, max_evals: int | None) -> "pd.Series[float]":
+        """`values`, with a warning where runs differ in length, and cut to the shortest where that is a fair cure."""
+        values = self.values(measure, max_evals=max_evals)
+        if max_evals is not None or measure in _COSTS:
+            return values
+        remarks = []
+        for problem, lengths in self._measures["evaluations"].groupby(level="problem", sort=False):
+            shortest, longest = int(lengths.min()), int(lengths.max())
+            if longest <= UNEQUAL * shortest:
+                continue
+            remarks.append(f"from {shortest:,} to {longest:,} on {problem}")
+            # Under a clock in generations, runs that were cut would have met different numbers of changes.
+            if measure in _AT_EQUAL_EVALUATIONS and self._outlines[problem]["clock"] != "generations":
+                cut = _AT_EQUAL_EVALUATIONS[str(measure)]
+                values.loc[lengths.index] = np.array([cut(self._traces[key], shortest) for key in lengths.index])
+                remarks[-1] += f", where only the first {shortest:,} are counted"
+        if remarks:
+            listed = "; ".join(remarks[:3] + ["and so on"] * (len(remarks) > 3))
+            warnings.warn(
+                f"these runs made unequal numbers of evaluations: {listed}. "
+                "To compare at equal cost, pass max_evals to the study or to this method",
+                stacklevel=3,
+            )
+        return values
+
+    def _costs(self, values: "pd.Series[float]", measure: Measure, better: Better | None) -> "pd.Series[float]":
+        """The values, turned so that lower is better; infinite for a run that failed."""
+        higher: Any = measure in _HIGHER_IS_BETTER
+        if better is not None:
+            higher = one_of("better", better, ("lower", "higher")) == "higher"
+        elif measure in _OBJECTIVE_VALUES:
+            higher = [self._outlines[name]["direction"] == "maximize" for name in values.index.get_level_values(0)]
+        return (values * np.where(higher, -1, 1)).mask(self._failed, np.inf)
+
+    def _intervals(self, values: "pd.Series[float]", name: str, confidence: float) -> pd.DataFrame:
+        found = [
+            (*cell.index[0][:2], *mean_interval(cell, confidence), len(cell), int(self._failed[cell.index].sum()))
+            for _, cell in values.groupby(level=_CELL, sort=False)
+        ]
+        return pd.DataFrame(found, columns=[*_CELL, name, "low", "high", "runs", "failed"])
+
+    def _with_factors(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Puts a column for each factor after the keys."""
+        place = len(table.columns.intersection(KEYS))
+        for factor, (part, levels) in reversed(factors_of(self.settings).items()):
+            if part in table:
+                table.insert(place, f"{part}_{factor}" if factor in table else factor, table[part].map(levels))
+        return table
 
 
-def _intervals(values: "pd.Series[float]", name: str, confidence: float) -> pd.DataFrame:
-    cells = values.groupby(level=_KEYS[:2], sort=False)
-    found = [(*cell.index[0][:2], *mean_interval(cell, confidence), len(cell)) for _, cell in cells]
-    return pd.DataFrame(found, columns=[*_KEYS[:2], name, "low", "high", "runs"])
+def factors_of(settings: dict[str, Any]) -> dict[str, tuple[str, dict[str, Any]]]:
+    """For each factor of a sweep, whether it is a `"problem"`'s or an `"algorithm"`'s, and its value by their names."""
+    found: dict[str, tuple[str, dict[str, Any]]] = {}
+    for part in _CELL:
+        for name, entry in settings[f"{part}s"].items():
+            for factor, value in entry.get(FACTORS, {}).items():
+                taken = factor in _RESERVED or found.get(factor, (part,))[0] != part
+                found.setdefault(f"{part}_{factor}" if taken else factor, (part, {}))[1][name] = value
+    return found
 
 
-def _one_of(argument: str, value: object, choices: Collection[str]) -> str:
-    if not isinstance(value, str) or value not in choices:
-        raise ValueError(f"{argument} must be one of {', '.join(map(repr, choices))}, not {value!r}")
-    return value
+def _outcome_counts(comparison: pd.DataFrame) -> pd.DataFrame:
+    outcomes = {outcome: comparison["outcome"] == outcome for outcome in ("win", "tie", "loss")}
+    return pd.DataFrame(outcomes).groupby(comparison["algorithm"], sort=False).sum().reset_index()

@@ -1,13 +1,14 @@
 """A finished run as a row of an Arrow table: its names, its measures, and its whole trace."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import fields
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from ecga.trace import Progress, Trace
+from ecga._core import __version__
+from ecga.trace import Progress, Samples, Trace
 
 _FLOATS, _COUNTS = pa.large_list(pa.float64()), pa.large_list(pa.int64())
 _PROGRESS = dict.fromkeys(["start", "length", "epoch"], _COUNTS) | dict.fromkeys(["best", "optimum", "error"], _FLOATS)
@@ -16,6 +17,10 @@ _TRACE = pa.struct(
     | dict.fromkeys(["epoch", "nfev"], _COUNTS)
     | {"linkage": pa.large_list(pa.large_list(pa.large_list(pa.int32())))}
     | {f"progress_{name}": kind for name, kind in _PROGRESS.items()}
+)
+_SAMPLES = pa.struct(
+    {"epoch": _COUNTS, "packed": pa.large_list(pa.uint8())}
+    | {"value": _FLOATS, "violation": _FLOATS, "is_best": pa.large_list(pa.bool_())}
 )
 
 
@@ -27,8 +32,12 @@ class Key(NamedTuple):
     seed: int
 
 
+KEYS = list(Key._fields)
+NESTED = ["trace", "samples"]
+# A run of format 1 has no samples.
 NO_RUNS = pa.schema(
-    {"problem": pa.string(), "algorithm": pa.string(), "seed": pa.int64(), "trace": _TRACE}
+    {"problem": pa.string(), "algorithm": pa.string(), "seed": pa.int64()}
+    | {"trace": _TRACE, "samples": _SAMPLES, "version": pa.string()}
 ).empty_table()
 
 
@@ -36,24 +45,47 @@ def encode(key: Key, trace: Trace) -> pa.Table:
     """The one row of a run."""
     nested = vars(trace) | {f"progress_{name}": steps for name, steps in vars(trace.progress).items()}
     nested["before_change"] = trace.before_change.ravel()
+    samples = trace.samples and {name: part.ravel() for name, part in trace.samples._asdict().items()}
     measures = trace.summary()
     schema = pa.schema([*NO_RUNS.schema, *((name, pa.float64()) for name in measures)])
-    return pa.Table.from_pylist([key._asdict() | measures | {"trace": nested}], schema)
+    row = key._asdict() | measures | {"trace": nested, "samples": samples, "version": __version__}
+    return pa.Table.from_pylist([row], schema)
+
+
+def join(tables: list[pa.Table]) -> pa.Table:
+    """Stacks tables of runs, of any format."""
+    return pa.concat_tables([NO_RUNS, *tables], promote_options="default").combine_chunks()
+
+
+def with_version(runs: pa.Table, version: str) -> pa.Table:
+    """Gives the runs of format 1, which have none of their own, their study's version."""
+    return runs.set_column(runs.column_names.index("version"), "version", runs["version"].fill_null(version))
 
 
 def keys(runs: pa.Table) -> list[Key]:
     """The key of each row."""
-    return list(map(Key, *(runs[name].to_pylist() for name in Key._fields)))
+    return list(map(Key, *(runs[name].to_pylist() for name in KEYS)))
+
+
+def key_of(record: Mapping[str, Any]) -> Key:
+    """The key in a failure's record."""
+    return Key._make(record[name] for name in KEYS)
 
 
 def traces(runs: pa.Table) -> Iterator[Trace]:
-    """The trace of each row."""
-    nested = runs["trace"].combine_chunks()
-    columns = {field.name: _entries(nested.field(field.name)) for field in nested.type}
-    for values in zip(*columns.values(), strict=True):
-        row = dict(zip(columns, values, strict=True))
+    """The trace of each row, without the direction and the target, which are the study's."""
+    for row, kept in zip(_records(runs["trace"]), _records(runs["samples"]), strict=True):
         progress = Progress(**{field.name: row.pop(f"progress_{field.name}") for field in fields(Progress)})
-        yield Trace(progress=progress, before_change=row.pop("before_change").reshape(-1, 2), **row)
+        samples = None
+        if kept["epoch"] is not None:
+            samples = Samples(packed=kept.pop("packed").reshape(len(kept["epoch"]), -1), **kept)
+        yield Trace(progress=progress, before_change=row.pop("before_change").reshape(-1, 2), samples=samples, **row)
+
+
+def _records(column: pa.ChunkedArray) -> Iterator[dict[str, Any]]:
+    nested = column.combine_chunks()
+    names = [field.name for field in nested.type]
+    return (dict(zip(names, values, strict=True)) for values in zip(*map(_entries, nested.flatten()), strict=True))
 
 
 def _entries(lists: pa.Array) -> list[Any]:

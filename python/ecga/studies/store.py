@@ -1,24 +1,28 @@
 """A study's folder.
 
 `runs.parquet` holds the runs, and in its metadata the study. It is only ever replaced whole. While a study is under
-way each finished run is committed to `journal.sqlite`, which is also the lock, and is later folded into the table.
+way each run that ends is committed to the journal, and is later folded into the table.
 """
 
+import hashlib
 import json
 import os
-import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ecga.studies import rows
+from ecga.studies import journal, rows
 
-FORMAT = 1
-_TABLE, _JOURNAL = "runs.parquet", "journal.sqlite"
+FORMAT = 2
+_TABLE = "runs.parquet"
+# Parquet's own checksums leave out its metadata. Ours is of the whole file, with this in the checksum's place.
+_CHECKSUM, _BLANK = b"ecga.sha256", b"sha256".ljust(64, b"-")
+_MAX_METADATA = 2**31 - 1
 
 
 class Contents(NamedTuple):
@@ -28,119 +32,114 @@ class Contents(NamedTuple):
     runs: pa.Table
     failures: list[dict[str, Any]]
 
+    def ordered(self) -> "Contents":
+        """The runs that the settings call for, each once and in their order, whatever the order of finishing."""
+        found = {key: row for row, key in enumerate(rows.keys(self.runs))}
+        failed = {rows.key_of(failure): failure for failure in self.failures}
+        keys = planned(self.settings)
+        runs = self.runs.take(pa.array([found[key] for key in keys if key in found], pa.int64()))
+        return Contents(self.settings, runs, [failed[key] for key in keys if key in failed and key not in found])
+
+
+def planned(settings: dict[str, Any]) -> list[rows.Key]:
+    """Every run that a study's settings call for."""
+    return list(map(rows.Key._make, product(settings["problems"], settings["algorithms"], settings["seeds"])))
+
 
 def read(folder: Path) -> Contents:
     """Everything in a folder, the runs of a study that was killed included."""
-    contents = _read_table(folder)
-    if not (folder / _JOURNAL).exists():
-        return contents
-    with _journal(folder) as journal:
-        return _with_journal(contents, journal)
-
-
-def join(tables: list[pa.Table]) -> pa.Table:
-    """Stacks tables of runs."""
-    return pa.concat_tables(tables, promote_options="default").combine_chunks()
+    if not (folder / _TABLE).exists():
+        raise FileNotFoundError(f"{folder} holds no study: there is no {_TABLE} in it")
+    # The journal first: it goes only after the table has taken its runs.
+    journalled, failures = journal.read(folder)
+    table = _read_table(folder)
+    runs = rows.with_version(rows.join([table.runs, *journalled]), table.settings["version"])
+    return Contents(table.settings, runs, table.failures + failures).ordered()
 
 
 class Folder:
-    """A folder that one study has to itself."""
+    """A folder that a study is about to run in.
 
-    def __init__(self, path: Path, journal: sqlite3.Connection, runs: pa.Table) -> None:
-        self._path, self._journal, self.runs = path, journal, runs
+    Attributes:
+        stored: What it holds, if anything.
+    """
 
-    def add(self, run: pa.Table) -> None:
-        """Keeps a run, whatever happens after this returns."""
-        sink = pa.BufferOutputStream()
-        with pa.ipc.new_stream(sink, run.schema) as stream:
-            stream.write_table(run)
-        self._journal.execute("INSERT INTO runs VALUES (?)", (sink.getvalue().to_pybytes(),))
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._stamp = self._table_stamp()
+        self.stored = read(path) if self._stamp else None
+
+    def holds(self, settings: dict[str, Any]) -> bool:
+        """Whether the table already has all of a finished study, so that nothing need be written."""
+        whole = self.stored is not None and set(planned(settings)) <= set(rows.keys(self.stored.runs))
+        return whole and not (self.path / journal.NAME).exists()
+
+    @contextmanager
+    def claimed(self, contents: Contents) -> Iterator[journal.Journal]:
+        """Locks the folder and writes `contents`, which must have all that is stored. The block must `publish`."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        with journal.locked(self.path) as log:
+            if self._table_stamp() != self._stamp:
+                raise ValueError(f"{self.path} was written by another study just now; run this one again")
+            if self.stored is None:
+                log.clear()  # nothing says which study its entries belong to
+            _write_table(self.path, contents)
+            log.clear()
+            yield log
 
     def publish(self, contents: Contents) -> None:
-        """Replaces the table, which must hold every run that was added."""
-        _write_table(self._path, contents)
+        """Replaces the table, which must hold every run in the journal."""
+        _write_table(self.path, contents)
+
+    def _table_stamp(self) -> tuple[int, int] | None:
+        status = (self.path / _TABLE).stat() if (self.path / _TABLE).exists() else None
+        return status and (status.st_ino, status.st_mtime_ns)
 
 
-@contextmanager
-def claim(folder: Path, settings: dict[str, Any]) -> Iterator[Folder]:
-    """Locks a folder that is new or holds this very study. The journal goes if the block ends without an error."""
-    _refuse_another(folder, settings)
-    folder.mkdir(parents=True, exist_ok=True)
-    with _journal(folder) as journal:
-        _refuse_another(folder, settings)  # it may have come before the lock
-        if not (folder / _TABLE).exists():
-            journal.execute("DELETE FROM runs")  # nothing says which study they belong to
-            _write_table(folder, Contents(settings, rows.NO_RUNS, []))
-        yield Folder(folder, journal, _with_journal(_read_table(folder), journal).runs)
-    (folder / _JOURNAL).unlink(missing_ok=True)
-
-
-def _refuse_another(folder: Path, settings: dict[str, Any]) -> None:
-    if not (folder / _TABLE).exists():
-        return
-    stored = _header(folder)["settings"]
-    # Compared as text, since the order of problems and algorithms is that of the results.
-    differing = [name for name, value in settings.items() if json.dumps(stored.get(name)) != json.dumps(value)]
-    if differing:
-        raise ValueError(
-            f"{folder} holds a different study (it differs in {' and '.join(differing)}); "
-            "choose another folder, or open that one with ecga.load_study"
-        )
-
-
-@contextmanager
-def _journal(folder: Path) -> Iterator[sqlite3.Connection]:
-    with closing(sqlite3.connect(folder / _JOURNAL, timeout=0, isolation_level=None)) as journal:
-        try:
-            journal.executescript(
-                "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
-                "CREATE TABLE IF NOT EXISTS runs (arrow BLOB)"
-            )
-        except sqlite3.DatabaseError as error:
-            if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
-                raise ValueError(f"{folder} is in use by a study that is still running") from None
-            raise ValueError(f"{folder / _JOURNAL} cannot be read: {error}") from error
-        yield journal
-
-
-def _with_journal(contents: Contents, journal: sqlite3.Connection) -> Contents:
-    published = set(rows.keys(contents.runs))
-    runs = (pa.ipc.open_stream(blob).read_all() for (blob,) in journal.execute("SELECT arrow FROM runs"))
-    return contents._replace(runs=join([contents.runs, *(run for run in runs if rows.keys(run)[0] not in published)]))
-
-
-@contextmanager
-def _parquet(folder: Path) -> Iterator[pq.ParquetFile]:
-    path = folder / _TABLE
-    if not path.exists():
-        raise FileNotFoundError(f"{folder} holds no study: there is no {_TABLE} in it")
-    try:
-        with pq.ParquetFile(path, page_checksum_verification=True) as file:
-            yield file
-    except (pa.ArrowException, OSError, KeyError) as error:
-        raise ValueError(f"{path} is damaged, or is not the table of a study: {error}") from error
-
-
-def _header(folder: Path) -> dict[str, Any]:
-    with _parquet(folder) as file:
-        header: dict[str, Any] = json.loads((file.metadata.metadata or {})[b"ecga"])
-    if header["format"] > FORMAT:
-        raise ValueError(f"{folder} is in format {header['format']}, and this ecga reads up to {FORMAT}; upgrade it")
-    return header
+def _checksum(data: bytes) -> bytes:
+    return hashlib.sha256(data).hexdigest().encode()
 
 
 def _read_table(folder: Path) -> Contents:
-    header = _header(folder)
-    with _parquet(folder) as file:
-        return Contents(header["settings"], file.read().replace_schema_metadata(), header["failures"])
+    path = folder / _TABLE
+    data = path.read_bytes()  # Arrow would take some paths for URIs
+    try:
+        file = pq.ParquetFile(
+            pa.BufferReader(data), page_checksum_verification=True, thrift_string_size_limit=_MAX_METADATA
+        )
+        metadata = file.metadata.metadata or {}
+        header = json.loads(metadata[b"ecga"])
+        if header["format"] <= FORMAT:
+            stated = metadata[_CHECKSUM] if header["format"] > 1 else metadata.get(_CHECKSUM)
+            if stated is not None and _checksum(data.replace(stated, _BLANK)) != stated:
+                raise ValueError("it fails its checksum")
+            return Contents(header["settings"], file.read().replace_schema_metadata(), header["failures"])
+    except (pa.ArrowException, OSError, KeyError, TypeError, ValueError) as error:
+        raise ValueError(f"{path} is damaged, or is not the table of a study: {error}") from error
+    raise ValueError(f"{path} is in format {header['format']}, and this ecga reads up to {FORMAT}; upgrade it")
 
 
 def _write_table(folder: Path, contents: Contents) -> None:
     header = {"format": FORMAT, "settings": contents.settings, "failures": contents.failures}
-    table = contents.runs.replace_schema_metadata({"ecga": json.dumps(header)})
-    draft = folder / f".{_TABLE}.draft"
+    table, sink = (
+        contents.runs.replace_schema_metadata({"ecga": json.dumps(header), _CHECKSUM: _BLANK}),
+        pa.BufferOutputStream(),
+    )
+    pq.write_table(table, sink, compression="zstd", write_page_checksum=True, use_compliant_nested_type=False)
+    data = sink.getvalue().to_pybytes()
+    _replace_durably(folder / _TABLE, data.replace(_BLANK, _checksum(data)))
+
+
+def _replace_durably(path: Path, data: bytes) -> None:
+    draft = path.with_name(f".{path.name}.draft")
     with draft.open("wb") as file:
-        pq.write_table(table, file, compression="zstd", write_page_checksum=True, use_compliant_nested_type=False)
+        file.write(data)
         file.flush()
         os.fsync(file.fileno())
-    draft.replace(folder / _TABLE)
+    draft.replace(path)
+    if os.name == "posix":  # or a power cut could keep the journal's removal, and lose the renaming
+        directory = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(directory)
+        finally:
+            os.close(directory)

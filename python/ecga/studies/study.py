@@ -1,13 +1,14 @@
 """What a study is, and how it is run."""
 
+import json
+import math
 import traceback
+import uuid
 import warnings
 from collections.abc import Callable, Collection, Iterable, Mapping
 from concurrent.futures import CancelledError, Executor
-from contextlib import closing, nullcontext
-from dataclasses import asdict
+from contextlib import closing
 from functools import partial
-from itertools import product
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -15,30 +16,36 @@ from typing import Any
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-import ecga
 from ecga import _study_worker
+from ecga._core import __version__
 from ecga._optimizer import pools
-from ecga.algorithms import Algorithm, resolve
-from ecga.simulation.options import Extra
-from ecga.studies import arguments, rows, store
-from ecga.studies.arguments import AnyProblem, Source
-from ecga.studies.fingerprint import fingerprint
-from ecga.studies.results import Results
-from ecga.studies.workers import on_executor, on_processes
+from ecga.algorithms import ECGA
+from ecga.measures import Target
+from ecga.simulation.custom import AnyAlgorithm
+from ecga.simulation.options import DEFAULT_GENERATIONS, Extra, Options, checked_options
+from ecga.studies import arguments, entrants, growth, rows, store
+from ecga.studies.entrants import AnyProblem, Source, StudyAlgorithm, StudyProblem
+from ecga.studies.journal import Journal
+from ecga.studies.results import UNEQUAL, Results
+from ecga.studies.store import Contents
+from ecga.studies.workers import finishing
 from ecga.trace import Trace
 
 MAX_RUNS = 1_000_000
+# Characters kept of one error or traceback, and of all together: Parquet's readers limit a file's metadata.
+_LONGEST_TEXT, _SHORTEST_TEXT, _ALL_TEXTS = 10_000, 200, 10_000_000
 
 
 class Study:
     """Every algorithm on every problem with every seed.
 
-    A run is `ecga.simulate(problem, algorithm, rng=seed, ...)` on a fresh copy of the problem. The other arguments
-    are those of `ecga.simulate`.
+    A run is `ecga.simulate(problem, algorithm, rng=seed, ...)` on fresh copies of both. The other arguments are those
+    of `ecga.simulate`. Without a limit, algorithms whose generations differ in size all get the evaluations of 100
+    generations of the tracker, unless a problem changes by generations.
 
     Args:
         problems: One, a list, or a dict by name. In a dict, a problem may be a function that makes one of a seed.
-        algorithms: One, a list, or a dict by name, of presets' names or settings.
+        algorithms: One, a list, or a dict by name, of presets' names, settings, or classes of your own.
         seeds: The seeds, or how many to count from 0.
 
     Attributes:
@@ -48,33 +55,40 @@ class Study:
     def __init__(
         self,
         problems: AnyProblem | Iterable[AnyProblem] | Mapping[str, Source],
-        algorithms: Algorithm | Iterable[Algorithm] | Mapping[str, Algorithm],
+        algorithms: AnyAlgorithm | Iterable[AnyAlgorithm] | Mapping[str, AnyAlgorithm],
         seeds: int | Iterable[int] = 30,
         *,
         generations: int | None = None,
         max_evals: int | None = None,
+        target: Target | None = None,
         generation_size: int = 5000,
         notify: bool = True,
         record: Collection[Extra] = (),
     ) -> None:
-        sources = arguments.named("problems", problems, arguments.problem_name)
-        self._algorithms = {
-            name: resolve(a) for name, a in arguments.named("algorithms", algorithms, arguments.algorithm_name).items()
+        sources = arguments.named("problems", problems, entrants.problem_name)
+        given = arguments.named("algorithms", algorithms, entrants.algorithm_name)
+        self._algorithms = {str(name): StudyAlgorithm(name, algorithm) for name, algorithm in given.items()}
+        listed = arguments.seeds(seeds, MAX_RUNS // (len(sources) * len(given)))
+        options = checked_options(generations, max_evals, target, generation_size, notify, record)
+        self._problems = {str(name): StudyProblem(name, source, listed[0]) for name, source in sources.items()}
+        self._options = self._with_fair_limit(options)
+        settings = {
+            "version": __version__,
+            "problems": {name: problem.entry for name, problem in self._problems.items()},
+            "algorithms": {name: algorithm.entry for name, algorithm in self._algorithms.items()},
+            "seeds": listed,
+            **self._options._asdict(),
         }
-        self._seeds = arguments.seeds(seeds, MAX_RUNS // (len(sources) * len(self._algorithms)))
-        self._options = arguments.options(generations, max_evals, generation_size, notify, record)
-        examples = {name: arguments.example(name, source, self._seeds[0]) for name, source in sources.items()}
-        self._pickles = {name: arguments.pickled(name, source) for name, source in sources.items()}
-        self.settings: dict[str, Any] = {
-            "version": ecga.__version__,
-            "problems": {
-                name: {"description": repr(examples[name]), "fingerprint": fingerprint(source)}
-                for name, source in sources.items()
-            },
-            "algorithms": {name: {"kind": type(a).__name__, **asdict(a)} for name, a in self._algorithms.items()},
-            "seeds": self._seeds,
-            **self._options,
-        }
+        self.settings: dict[str, Any] = json.loads(json.dumps(settings))  # just as a folder gives them back
+
+    def _with_fair_limit(self, options: Options) -> Options:
+        by_generations = any(problem.entry["outline"]["clock"] == "generations" for problem in self._problems.values())
+        if options.generations or options.max_evals or by_generations or len(self._algorithms) == 1:
+            return options
+        sizes = [_generation_size(algorithm, options) for algorithm in self._algorithms.values()]
+        if all(math.isfinite(size) and size <= UNEQUAL * min(sizes) for size in sizes):
+            return options
+        return options._replace(max_evals=DEFAULT_GENERATIONS * options.generation_size)
 
     def run(
         self,
@@ -86,60 +100,81 @@ class Study:
         """Does the runs that are not yet done. One that fails is warned of, and listed in `Results.failures`.
 
         Args:
-            out: A folder that keeps each run as it finishes. Run the study again on it to resume, and to retry
-                failures. A folder that holds a different study is refused.
+            out: A folder that keeps each run as it finishes. Run the study again on it to resume, to retry failures,
+                or with more seeds, algorithms or problems. One whose runs came from other settings is refused.
             workers: A number of local processes, by default one for each core, or any executor.
             progress: Show a progress bar on standard error; a string is its label.
         """
         workers = pools.checked(-1 if workers is None else workers) or 1
-        with nullcontext() if out is None else store.claim(Path(out), self.settings) as folder:
-            tables, failures = [folder.runs if folder else rows.NO_RUNS], []
-            jobs = self._jobs(set(rows.keys(tables[0])))
-            finished = on_executor(jobs, workers) if isinstance(workers, Executor) else on_processes(jobs, workers)
-            with closing(finished), _bar(progress if jobs else False) as bar:
-                label, done = progress if isinstance(progress, str) else "Study", len(tables[0])
-                task = bar.add_task(label, total=done + len(jobs), completed=done)
-                for key, future in finished:
-                    if (error := CancelledError() if future.cancelled() else future.exception()) is not None:
-                        failures.append(key._asdict() | _described(error))
-                    else:
-                        tables.append(rows.encode(key, future.result()))
-                        if folder:
-                            folder.add(tables[-1])
-                    bar.advance(task)
-            contents = _ordered(store.Contents(self.settings, store.join(tables), failures))
-            if folder:
+        folder = None if out is None else store.Folder(Path(out))
+        contents = self._continuing(folder)
+        if folder is None:
+            contents = self._completed(contents, workers, progress, None)
+        elif not folder.holds(self.settings):
+            with folder.claimed(contents) as journal:
+                contents = self._completed(contents, workers, progress, journal)
                 folder.publish(contents)
-        if failures:
-            first = "{algorithm} on {problem}, seed {seed}: {error}".format_map(contents.failures[0])
-            warnings.warn(f"{len(failures)} runs failed; see Results.failures. The first: {first}", stacklevel=2)
+        contents = contents._replace(settings=self.settings).ordered()
+        _warn_of(contents)
         return Results(contents)
 
-    def _jobs(self, done: set[rows.Key]) -> dict[rows.Key, Callable[[], Trace]]:
-        run = partial(_study_worker.run, options=self._options)
-        return {
-            key: partial(run, self._pickles[key.problem], self._algorithms[key.algorithm], key.seed)
-            for key in _keys(self.settings)
-            if key not in done
-        }
+    def _continuing(self, folder: store.Folder | None) -> Contents:
+        """All that a folder holds, with this study added to its settings."""
+        if folder is None or folder.stored is None:
+            return Contents(self.settings, rows.NO_RUNS, [])
+        comparison = growth.Comparison(folder.stored, self.settings, self._problems, lambda key: self._job(key)())
+        comparison.refuse_if_different(folder.path)
+        return folder.stored._replace(settings=growth.merged(folder.stored.settings, self.settings))
+
+    def _completed(
+        self, contents: Contents, workers: int | Executor, progress: bool | str, journal: Journal | None
+    ) -> Contents:
+        planned, done = store.planned(self.settings), set(rows.keys(contents.runs))
+        jobs = {key: self._job(key) for key in planned if key not in done}
+        tables, failures = [contents.runs], list(contents.failures)
+        longest = max(_SHORTEST_TEXT, min(_LONGEST_TEXT, _ALL_TEXTS // len(planned)))
+        with closing(finishing(jobs, workers)) as finished, _bar(progress if jobs else False) as bar:
+            label = progress if isinstance(progress, str) else "Study"
+            task = bar.add_task(label, total=len(planned), completed=len(planned) - len(jobs))
+            for key, future in finished:
+                if (error := CancelledError() if future.cancelled() else future.exception()) is not None:
+                    failures.append(key._asdict() | _described(error, longest))
+                    if journal:
+                        journal.add_failure(failures[-1])
+                else:
+                    tables.append(rows.encode(key, future.result()))
+                    if journal:
+                        journal.add_run(tables[-1])
+                bar.advance(task)
+        return Contents(contents.settings, rows.join(tables), failures).ordered()
+
+    def _job(self, key: rows.Key) -> Callable[[], Trace]:
+        problem, algorithm = self._problems[key.problem].pickled, self._algorithms[key.algorithm].pickled
+        return partial(_study_worker.run, problem, algorithm, key.seed, self._options._asdict(), uuid.uuid4().hex)
 
 
 def load_study(folder: str | PathLike[str]) -> Results:
-    """Opens the results in a study's folder, finished or not, without its problems and without running any code."""
-    return Results(_ordered(store.read(Path(folder))))
+    """Opens the results in a study's folder, finished or not. It runs none of its code, and writes nothing."""
+    return Results(store.read(Path(folder)))
 
 
-def _keys(settings: dict[str, Any]) -> Iterable[rows.Key]:
-    return map(rows.Key._make, product(settings["problems"], settings["algorithms"], settings["seeds"]))
+def _generation_size(algorithm: StudyAlgorithm, options: Options) -> float:
+    """Infinite where only a run would show it."""
+    if isinstance(settings := algorithm.resolved, ECGA):
+        return settings.population_size * (1 + settings.immigrants)
+    return math.inf if callable(settings) else options.generation_size
 
 
-def _ordered(contents: store.Contents) -> store.Contents:
-    """In the order of the study's definition, whatever the order of finishing."""
-    found = {key: row for row, key in enumerate(rows.keys(contents.runs))}
-    failed = {tuple(failure[name] for name in rows.Key._fields): failure for failure in contents.failures}
-    keys = list(_keys(contents.settings))
-    runs = contents.runs.take([found[key] for key in keys if key in found]) if found else contents.runs
-    return contents._replace(runs=runs, failures=[failed[key] for key in keys if key in failed and key not in found])
+def _warn_of(contents: Contents) -> None:
+    if failures := contents.failures:
+        first = "{algorithm} on {problem}, seed {seed}: {error:.500}".format_map(failures[0])
+        warnings.warn(f"{len(failures)} runs failed; see Results.failures. The first: {first}", stacklevel=3)
+    if contents.runs["samples"].null_count or set(contents.runs["version"].to_pylist()) - {__version__}:
+        warnings.warn(
+            "some of these runs were stored by an earlier ecga, whose algorithms and scoring may differ (see its "
+            "changelog, and the column `version`); a new folder makes them all afresh",
+            stacklevel=3,
+        )
 
 
 def _bar(shown: bool | str) -> Progress:
@@ -147,5 +182,13 @@ def _bar(shown: bool | str) -> Progress:
     return Progress(*columns, console=Console(stderr=True), disable=not shown, refresh_per_second=4)
 
 
-def _described(error: BaseException) -> dict[str, str]:
-    return {"error": f"{type(error).__name__}: {error}", "traceback": "".join(traceback.format_exception(error))}
+def _described(error: BaseException, longest: int) -> dict[str, str]:
+    texts = {"error": f"{type(error).__name__}: {error}", "traceback": "".join(traceback.format_exception(error))}
+    return {name: _shortened(text, longest).encode(errors="backslashreplace").decode() for name, text in texts.items()}
+
+
+def _shortened(text: str, longest: int) -> str:
+    half = longest // 2
+    return (
+        text if len(text) <= longest else f"{text[:half]} [{len(text) - 2 * half:,} characters left out] {text[-half:]}"
+    )

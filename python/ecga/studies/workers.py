@@ -1,5 +1,6 @@
 """Runs jobs on local processes or on the user's executor, and hands back each as it finishes."""
 
+import multiprocessing
 import os
 from collections.abc import Callable, Generator, Mapping
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, as_completed, wait
@@ -16,7 +17,25 @@ Finished: TypeAlias = Generator[tuple[Key, Future[Value]], None, None]
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 
-def on_executor(jobs: Mapping[Key, Callable[[], Value]], executor: Executor) -> Finished[Key, Value]:
+def finishing(jobs: Mapping[Key, Callable[[], Value]], workers: int | Executor) -> Finished[Key, Value]:
+    """Each job's key and future, as it ends."""
+    if isinstance(workers, Executor):
+        return _on_executor(jobs, workers)
+    # A worker of `multiprocessing.Pool` may start no processes.
+    return _in_this_process(jobs) if multiprocessing.current_process().daemon else _on_processes(jobs, workers)
+
+
+def _in_this_process(jobs: Mapping[Key, Callable[[], Value]]) -> Finished[Key, Value]:
+    for key, job in jobs.items():
+        future: Future[Value] = Future()
+        try:
+            future.set_result(job())
+        except Exception as error:
+            future.set_exception(error)
+        yield key, future
+
+
+def _on_executor(jobs: Mapping[Key, Callable[[], Value]], executor: Executor) -> Finished[Key, Value]:
     """Submits every job, and cancels those that are left if the caller stops early."""
     keys: dict[Future[Value], Key] = {}
     try:
@@ -29,7 +48,7 @@ def on_executor(jobs: Mapping[Key, Callable[[], Value]], executor: Executor) -> 
             future.cancel()
 
 
-def on_processes(jobs: Mapping[Key, Callable[[], Value]], count: int) -> Finished[Key, Value]:
+def _on_processes(jobs: Mapping[Key, Callable[[], Value]], count: int) -> Finished[Key, Value]:
     """Uses up to `count` new processes, which share the cores.
 
     Each is a pool of its own, because a pool that loses a process fails all its jobs. None is kept for a later
