@@ -54,7 +54,7 @@ def test_run_keeps_its_data_in_a_folder(tmp_path):
     assert "minimize, 60 bits, changing every 3" in stored.settings["problems"]["moving parabola"]["description"]
     assert f"{stored.table['evaluations'][:2].mean():,.0f}" in result.stdout
     assert (tmp_path / "kept" / "plot.png").exists()
-    assert "different study" in command(f"run {SMALL} --cycle 2 --out kept").stderr
+    assert "different study" in command(f"run {SMALL} --problem parabola --cycle 2 --out kept").stderr
 
 
 @pytest.mark.parametrize(
