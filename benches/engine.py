@@ -12,7 +12,7 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -128,8 +128,27 @@ def memory() -> None:
     print(f"2000 bits x 50000: {ms:.0f} ms, {peak:.0f} MB at the peak")
 
 
+def reproduction() -> None:
+    """One of the 30 runs of every experiment of `ecga reproduce`, on one core."""
+    seconds = apart(one_run_of_each)
+    print(f"{seconds:.1f} s of processor time, so {30 * seconds / 60:.1f} minutes for all, without the report")
+
+
+def one_run_of_each() -> float:
+    from ecga.reproduction.experiments import Scale, studies
+
+    ecga.set_threads(1)
+    start = time.process_time()
+    with ThreadPoolExecutor(1) as thread:
+        for study in studies(1, Scale()).values():
+            study.run(workers=thread, progress=False)
+    return time.process_time() - start
+
+
 def main() -> None:
-    parts = {part.__name__: part for part in (against_textbook, kernels, presets, threads, scaling, memory)}
+    parts = {
+        part.__name__: part for part in (against_textbook, kernels, presets, threads, scaling, memory, reproduction)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts, help="the parts to run (default: all)")
     for name in parser.parse_args().only:

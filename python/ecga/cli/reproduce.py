@@ -9,7 +9,9 @@ import typer
 
 def reproduce(
     out: Annotated[Path, typer.Option("--out", "-o", help="The folder for the data, the figures and report.html.")],
-    runs: Annotated[int, typer.Option(min=1, help="Runs of each algorithm on each problem.")] = 30,
+    runs: Annotated[
+        int, typer.Option(min=1, help="Runs of each algorithm on each problem; too few decide nothing.")
+    ] = 30,
     workers: Annotated[int | None, typer.Option(min=1, help="Processes; by default one for each core.")] = None,
 ) -> None:
     """Repeat both publications' experiments, and judge each claim.

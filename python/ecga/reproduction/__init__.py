@@ -4,8 +4,9 @@ from concurrent.futures import Executor
 from pathlib import Path
 
 from ecga.reproduction import experiments, figures, paper2004, questions, report, slides2008
-from ecga.reproduction.evidence import Claim, Data
+from ecga.reproduction.evidence import Data
 from ecga.reproduction.experiments import Scale
+from ecga.reproduction.verdicts import Claim
 
 
 def reproduce(

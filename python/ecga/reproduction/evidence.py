@@ -1,58 +1,24 @@
-"""Claims, the checks that they rest on, and the rule that turns checks into a verdict."""
+"""The runs of the reproduction, what is measured on them, and the parts of the report."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Literal, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from ecga.problems.arrays import Floats
 from ecga.reproduction.experiments import Cell, Scale
+from ecga.reproduction.verdicts import Check, Claim, at_most, lower, means
 from ecga.studies import Results
 from ecga.studies.intervals import figure, mean_interval, written
 from ecga.trace import Trace
 
 Measure: TypeAlias = Callable[[Trace], float]
 
-RECOVERED = 0.01
-"""An algorithm recovers if its mean error just before a change is at most this share of the optimum."""
+INVISIBLE = 0.01
+"""The sources judge by eye from plots, in which a gap of this share of the height does not show."""
 
-
-class Check(NamedTuple):
-    """What was measured in one case, and whether it agrees with a claim."""
-
-    case: str
-    evidence: str
-    holds: bool
-
-    def __str__(self) -> str:
-        return f"{'✓' if self.holds else '✗'} {self.case}: {self.evidence}"
-
-
-@dataclass(frozen=True)
-class Claim:
-    """A statement, how it is tested, and the outcome in each case."""
-
-    statement: str
-    test: str
-    checks: Sequence[Check]
-
-    @property
-    def held(self) -> int:
-        """The number of cases in which it holds."""
-        return sum(check.holds for check in self.checks)
-
-    @property
-    def examples(self) -> list[Check]:
-        """The last case in which it holds and the last in which it fails; cases run from small to large."""
-        return list({check.holds: check for check in self.checks}.values())
-
-    @property
-    def verdict(self) -> Literal["reproduced", "partly", "not reproduced", "untested"]:
-        """Reproduced if it holds in every case, and not if it holds in none."""
-        if not self.checks:
-            return "untested"
-        return "not reproduced" if not self.held else "reproduced" if self.held == len(self.checks) else "partly"
+COMPETITIVE = 0.05
+"""The share of the optimum by which an algorithm may trail its rival. A trap's attractor trails by 17% or more."""
 
 
 class Table(NamedTuple):
@@ -116,24 +82,19 @@ class Data:
         """Whether a measure is lower for one algorithm than for another."""
         return lower(str(cell), {name: self.values(cell, name, measure) for name in (winner, loser)})
 
-    def recovers(self, cell: Cell, algorithm: str) -> Check:
+    def competitive(self, cell: Cell, algorithm: str, rival: str) -> Check:
+        """Whether an algorithm's mean error is not much above its rival's."""
+        errors = {name: self.values(cell, name) for name in (algorithm, rival)}
+        margin = COMPETITIVE * self.optimum(cell, algorithm)
+        evidence = f"{means(errors)}; {figure(margin)} more is allowed"
+        return Check(str(cell), evidence, at_most(errors[algorithm], errors[rival] + margin))
+
+    def recovers(self, cell: Cell, algorithm: str, error: Measure = final_error) -> Check:
         """Whether an algorithm gets back to the optimum before the next change."""
-        errors, allowed = self.values(cell, algorithm, final_error), self.allowed(cell, algorithm)
-        evidence = f"{algorithm} ends an epoch {written(mean_interval(errors))} short; {figure(allowed)} is allowed"
-        return Check(str(cell), evidence, bool(errors.mean() <= allowed))
+        errors, allowed = self.values(cell, algorithm, error), INVISIBLE * self.optimum(cell, algorithm)
+        evidence = f"{algorithm} ends {written(mean_interval(errors))} short; {figure(allowed)} is allowed"
+        return Check(str(cell), evidence, at_most(errors, allowed))
 
-    def allowed(self, problem: Cell | str, algorithm: str) -> float:
-        """The error that counts as recovered."""
-        return RECOVERED * float(self.traces(problem, algorithm)[0].optimum.mean())
-
-
-def lower(case: str, samples: dict[str, Floats]) -> Check:
-    """Whether each sample is lower than the next, by the 95% interval of their differences, seed by seed."""
-    gaps = mean_interval(np.diff(list(samples.values()), axis=0).T)
-    least = np.where(np.isnan(gaps.low), gaps.mean, gaps.low)  # a single run has no interval
-    return Check(case, means(samples), bool((least > 0).all()))
-
-
-def means(samples: dict[str, Floats]) -> str:
-    """Each sample's name, mean and margin."""
-    return "; ".join(f"{name} {written(mean_interval(values))}" for name, values in samples.items())
+    def optimum(self, problem: Cell | str, algorithm: str) -> float:
+        """Its mean over a run."""
+        return float(self.traces(problem, algorithm)[0].optimum.mean())

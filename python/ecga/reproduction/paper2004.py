@@ -1,31 +1,24 @@
 """The claims of Abbass, Sastry and Goldberg (2004), in the order in which they are made."""
 
+from itertools import combinations
+
 import numpy as np
 
 from ecga.measures import evaluations_to_recover
-from ecga.reproduction.evidence import (
-    Check,
-    Claim,
-    Data,
-    Section,
-    final_error,
-    first_error,
-    lower,
-    means,
-    relative_error,
-)
+from ecga.problems.arrays import Floats
+from ecga.reproduction.evidence import INVISIBLE, Data, Section, final_error, first_error, relative_error
 from ecga.reproduction.experiments import (
     BLOCKS,
     CYCLES,
     DCGA,
     MODIFIED,
     PARABOLA,
-    SIZES_2004,
     SWITCHING,
     TRAPS,
     Cell,
     cells,
 )
+from ecga.reproduction.verdicts import Check, Claim, at_most, lower, means, positive
 from ecga.studies.intervals import figure
 from ecga.trace import Trace
 
@@ -41,8 +34,8 @@ def sections(data: Data) -> list[Section]:
         ),
         Section(
             "2004, experiment 2: modified trap",
-            "Blocks of four bits whose attractor is not the next optimum. The paper gives only the two peaks of a "
-            "block; the other values are taken to be 0.",
+            "Blocks of four bits whose attractor is not the next optimum. The paper's text gives only the two peaks "
+            "of a block, so this experiment and the next rest on our reconstruction of the other values as 0.",
             _modified(data),
             [f"2004 {MODIFIED}"],
         ),
@@ -54,11 +47,18 @@ def sections(data: Data) -> list[Section]:
         ),
         Section(
             "2004, experiment 4: moving parabola",
-            "Ten variables of ten bits each, minimised; each change moves the minimum by 1 along every variable.",
+            "Ten variables of ten bits each, minimised; each change moves the minimum by 1 along every variable. "
+            f"At cycle 10 the dcGAs end {_share_on_the_grid_point(data):.0%} of epochs on the very best grid point, "
+            "which no plot would tell from its neighbours.",
             _parabola(data),
             [f"2004 {PARABOLA}"],
         ),
-        Section("2004, conclusion", "The four experiments together.", [_conclusion(data)], []),
+        Section(
+            "2004, conclusion",
+            "Experiments 2 to 4. The paper puts uGA's success in the first down to luck, so that one is left out.",
+            [_conclusion(data)],
+            [],
+        ),
     ]
 
 
@@ -67,10 +67,10 @@ def _difficulty(data: Data) -> list[Claim]:
         samples = {name: data.values(cell, algorithm, relative_error) for name, cell in chosen.items()}
         return lower(f"{algorithm}, {case}", samples)
 
-    def slowest(cycle: int) -> Check:
+    def slowest(algorithm: str, cycle: int) -> Check:
         *others, last = cells(*TRAPS, cycles=[cycle])
-        second = max(others, key=lambda cell: data.values(cell, "dcga1", relative_error).mean())
-        return rising(f"cycle {cycle}", "dcga1", {f"{c.family} with {c.extent} =": c for c in (second, last)})
+        second = max(others, key=lambda cell: data.values(cell, algorithm, relative_error).mean())
+        return rising(f"cycle {cycle}", algorithm, {f"{c.family} with {c.extent} =": c for c in (second, last)})
 
     def drops(cycle_5: Cell) -> Check:
         samples = {f"cycle {c} =": data.values(cycle_5._replace(cycle=c), "dcga1", final_error) for c in CYCLES[::-1]}
@@ -110,21 +110,21 @@ def _difficulty(data: Data) -> list[Claim]:
         Claim(
             "The response is slowest on trap-5 with 20 blocks.",
             "Its mean error, in per cent of the optimum, is above the next highest.",
-            [slowest(cycle) for cycle in CYCLES],
+            [slowest(name, cycle) for name in DCGA for cycle in CYCLES],
         ),
         Claim(
-            "A change costs more evaluations than the m · 2^k that known linkage would need.",
-            "The median evaluations to regain the optimum, at cycle 10, exceed m · 2^k.",
+            "A change costs more than the m · 2^k evaluations that m known blocks of k bits would need.",
+            "At cycle 10, the optimum is not regained so soon after most changes.",
             [_above_bound(data, cell, name) for cell in cells(*TRAPS, cycles=[10]) for name in DCGA],
         ),
     ]
 
 
 def _above_bound(data: Data, cell: Cell, algorithm: str) -> Check:
-    spent = np.median([evaluations_to_recover(trace) for trace in data.traces(cell, algorithm)])
-    bound = cell.size * 2 ** (3 + TRAPS.index(cell.family))
-    outcome = f"needs {figure(spent)}" if np.isfinite(spent) else "mostly does not regain it"
-    return Check(str(cell), f"{algorithm} {outcome}; m · 2^k is {bound}", bool(spent > bound))
+    spent = np.array([evaluations_to_recover(trace) for trace in data.traces(cell, algorithm)])
+    bound, median = cell.size * 2 ** (3 + TRAPS.index(cell.family)), np.median(spent)
+    outcome = f"needs a median of {figure(median)}" if np.isfinite(median) else "mostly does not regain it"
+    return Check(str(cell), f"{algorithm} {outcome}; m · 2^k is {bound}", positive((spent > bound).mean(axis=1) - 0.5))
 
 
 def _last_model(data: Data) -> list[Claim]:
@@ -148,37 +148,53 @@ def _last_model(data: Data) -> list[Claim]:
 
 
 def _luck(data: Data) -> list[Claim]:
-    def competitive(cell: Cell) -> Check:
-        errors = {name: data.values(cell, name) for name in ("uga", *DCGA)}
-        return Check(str(cell), means(errors), bool(errors["uga"].mean() <= max(errors[n].mean() for n in DCGA)))
-
     def lucky(cell: Cell) -> Check:
-        def in_epochs(parity: int) -> list[float]:
-            return [trace.before_change[parity::2, 1].mean() for trace in data.traces(cell, "uga")]
-
-        return lower(str(cell), {"odd epochs": np.array(in_epochs(1)), "even epochs": np.array(in_epochs(0))})
+        searched, handed = (data.values(cell, "uga", fall) for fall in (fall_between_changes, fall_at_changes))
+        return lower(str(cell), {"it falls between changes by": searched, "at changes by": handed})
 
     return [
         Claim(
-            "The GA with uniform crossover is very competitive on these traps.",
-            "Its mean error is no higher than that of the worse dcGA.",
-            [competitive(cell) for cell in cells(*TRAPS)],
+            "uGA is very competitive on these traps.",
+            "It is competitive with the worse dcGA.",
+            [data.competitive(cell, "uga", _worse_dcga(data, cell)) for cell in cells(*TRAPS)],
         ),
         Claim(
             "That is luck: it converges to the wrong attractor, which the next change makes the optimum.",
-            "Its error before a change is lower in odd epochs than in even ones, where it began.",
+            "After the first epoch, more of the fall in its error comes at changes than between them.",
             [lucky(cell) for cell in cells(*TRAPS)],
         ),
     ]
 
 
-def _uniform_is_worst(data: Data, family: str) -> list[Check]:
-    return [data.beats(cell, max(DCGA, key=lambda n: data.values(cell, n).mean()), "uga") for cell in cells(family)]
+def fall_at_changes(trace: Trace) -> float:
+    """How much a change lowers the error, on average. One that raises it counts as 0."""
+    return float(np.maximum(-np.diff(trace.error)[np.diff(trace.epoch) > 0], 0).mean())
+
+
+def fall_between_changes(trace: Trace) -> float:
+    """How much the error falls from the first generation after a change to the last before the next, likewise."""
+    firsts = trace.error[1:][np.diff(trace.epoch) > 0]
+    lasts = trace.before_change[1:, 1]
+    return float(np.maximum(firsts[: len(lasts)] - lasts, 0).mean())
+
+
+def _worse_dcga(data: Data, cell: Cell) -> str:
+    return max(DCGA, key=lambda name: data.values(cell, name).mean())
+
+
+def _uniform_is_worst(data: Data, family: str, statement: str) -> Claim:
+    checks = [data.beats(cell, _worse_dcga(data, cell), "uga") for cell in cells(family)]
+    return Claim(statement, "Its mean error is the highest.", checks)
 
 
 def _modified(data: Data) -> list[Claim]:
     return [
-        Claim("Uniform crossover does worst.", "Its mean error is the highest.", _uniform_is_worst(data, MODIFIED)),
+        _uniform_is_worst(data, MODIFIED, "uGA does worst."),
+        Claim(
+            "It is unable to respond to the changes.",
+            "It does not recover.",
+            [data.recovers(cell, "uga").negated() for cell in cells(MODIFIED)],
+        ),
         Claim(
             "dcGA(1) beats dcGA(2).",
             "Its mean error is lower.",
@@ -193,7 +209,9 @@ def _modified(data: Data) -> list[Claim]:
 
 
 def _switching(data: Data) -> list[Claim]:
-    recovery = data.recovers(Cell(SWITCHING, 84, 5), "dcga2")
+    def first_epoch(trace: Trace) -> float:
+        return float(trace.before_change[0, 1])
+
     return [
         Claim(
             "dcGA(1) responds faster than dcGA(2).",
@@ -203,12 +221,13 @@ def _switching(data: Data) -> list[Claim]:
         Claim(
             "dcGA(2) fails to recover at 84 bits and cycle 5.",
             "It does not recover.",
-            [recovery._replace(holds=not recovery.holds)],
+            [data.recovers(Cell(SWITCHING, 84, 5), "dcga2").negated()],
         ),
+        _uniform_is_worst(data, SWITCHING, "uGA is clearly inferior."),
         Claim(
-            "Uniform crossover is clearly inferior.",
-            "Its mean error is the highest.",
-            _uniform_is_worst(data, SWITCHING),
+            "It gets stuck at the wrong attractor in the first epoch.",
+            "It ends that epoch further from the optimum than recovery allows.",
+            [data.recovers(cell, "uga", first_epoch).negated() for cell in cells(SWITCHING)],
         ),
     ]
 
@@ -216,22 +235,32 @@ def _switching(data: Data) -> list[Claim]:
 def _parabola(data: Data) -> list[Claim]:
     fast, slow = cells(PARABOLA)
 
-    def tracks(algorithm: str) -> Check:
+    def exact(algorithm: str) -> Check:
         ends, starts = (data.values(slow, algorithm, measure) for measure in (final_error, first_error))
         evidence = means({f"{algorithm} after a change": starts, "before the next": ends})
-        return Check(str(slow), evidence, bool(ends.mean() <= 0.01 * starts.mean()))
+        return Check(str(slow), evidence, at_most(ends, INVISIBLE * starts))
 
-    def exact(algorithm: str) -> Check:
-        share = data.values(slow, algorithm, lambda trace: np.mean(trace.before_change[:, 1] == 0)).mean()
-        return Check(str(slow), f"{algorithm} ends {share:.0%} of epochs on the best grid point", bool(share > 0.5))
+    recovery, peak = diverges_and_recovers(
+        str(fast), np.array([t.before_change[:, 1] for t in data.traces(fast, "uga")])
+    )
 
-    diversity = data.values(fast, "uga", _late_diversity).mean()
+    def diversity_at_the_peak(trace: Trace) -> float:
+        assert trace.diversity is not None
+        return 100 * float(trace.diversity[trace.epoch == peak][-1])
+
+    diversity = data.values(fast, "uga", diversity_at_the_peak)
     return [
-        Claim("Uniform crossover does worst.", "Its mean error is the highest.", _uniform_is_worst(data, PARABOLA)),
+        _uniform_is_worst(data, PARABOLA, "uGA does worst."),
         Claim(
-            "Its failure is not a loss of diversity, at cycle 5.",
-            "In the second half of a run, two individuals differ in at least 1% of their bits, on average.",
-            [Check(str(fast), f"they differ in {diversity:.2%}", bool(diversity >= 0.01))],
+            "At cycle 5 it diverges for some time, and then recovers for a while.",
+            "Its error before a change rises from the first epoch, and later falls. The largest fall is tested, with "
+            "Bonferroni's correction for that choice.",
+            [recovery],
+        ),
+        Claim(
+            "So its failure is not a loss of diversity.",
+            "Its individuals still differ when that fall begins.",
+            [Check(str(fast), means({"per cent of bits in which two differ,": diversity}), positive(diversity))],
         ),
         Claim(
             "At cycle 5, dcGA(1) gets closer to the minimum than dcGA(2).",
@@ -239,22 +268,29 @@ def _parabola(data: Data) -> list[Claim]:
             [data.beats(fast, "dcga1", "dcga2", final_error)],
         ),
         Claim(
-            "At cycle 10, both dcGAs track the minimum well and reach the exact solution.",
-            "Each removes 99% of the error within an epoch, and ends most epochs on the best grid point.",
-            [check(name) for check in (tracks, exact) for name in DCGA],
+            "At cycle 10, both dcGAs track the minimum well and get to the exact solution.",
+            f"As far as a plot shows: an epoch ends with at most {INVISIBLE:.0%} of the error that it began with.",
+            [exact(name) for name in DCGA],
         ),
     ]
 
 
+def diverges_and_recovers(case: str, errors: Floats) -> tuple[Check, int]:
+    """Judges the errors of each run at the end of each epoch. Also returns the epoch from which they fall most."""
+    mean, pairs = errors.mean(axis=0), list(combinations(range(1, errors.shape[1]), 2))
+    peak, trough = max(pairs, key=lambda pair: mean[pair[0]] - mean[pair[1]])
+    answer = min(positive(errors[:, peak] - errors[:, low], chosen_from=len(pairs)) for low in (0, trough))
+    return Check(case, means({f"epoch {epoch} =": errors[:, epoch] for epoch in (0, peak, trough)}), answer), peak
+
+
+def _share_on_the_grid_point(data: Data) -> float:
+    traces = [trace for name in DCGA for trace in data.traces(cells(PARABOLA)[-1], name)]
+    return float(np.mean([trace.before_change[:, 1] == 0 for trace in traces]))
+
+
 def _conclusion(data: Data) -> Claim:
-    largest = [cells(family, cycles=[cycle])[-1] for family in SIZES_2004 for cycle in CYCLES]
     return Claim(
         "Learning the linkage is more robust to change than a simple GA.",
-        "On the largest problem of each kind, dcGA(1) has a lower mean error than uniform crossover.",
-        [data.beats(cell, "dcga1", "uga") for cell in largest],
+        "dcGA(1) has a lower mean error than uGA.",
+        [data.beats(cell, "dcga1", "uga") for cell in cells(MODIFIED, SWITCHING, PARABOLA)],
     )
-
-
-def _late_diversity(trace: Trace) -> float:
-    assert trace.diversity is not None
-    return float(trace.diversity[len(trace.diversity) // 2 :].mean())

@@ -1,11 +1,11 @@
-"""What the publications leave open: why the last model can hurt, many environments, and the tracker."""
+"""Our own experiments: why the last model can hurt, many environments, and the tracker."""
 
 import numpy as np
 
 from ecga.measures import offline_error
 from ecga.problems.arrays import Floats
 from ecga.reproduction import experiments
-from ecga.reproduction.evidence import Check, Claim, Data, Section, Table, final_error, lower
+from ecga.reproduction.evidence import INVISIBLE, Data, Section, Table, final_error
 from ecga.reproduction.experiments import (
     CYCLES,
     DCGA,
@@ -21,6 +21,7 @@ from ecga.reproduction.experiments import (
     recurring,
     sized,
 )
+from ecga.reproduction.verdicts import Answer, Check, Claim, lower, positive
 from ecga.studies.intervals import figure, mean_interval, written
 from ecga.trace import Trace
 
@@ -42,23 +43,23 @@ def after_first_round(data: Data, environments: int, algorithm: str, population:
 
 def _informative_model(data: Data) -> Section:
     def empty(cell: Cell) -> Check:
-        share = data.values(cell, "dcga1", _linked_before_change).mean()
-        return Check(str(cell), f"{share:.0%} of the bits are in a group", bool(share < 0.5))
+        shares = data.values(cell, "dcga1", _linked_before_change)
+        return Check(str(cell), f"{shares.mean():.0%} of the bits are in a group", positive(0.5 - shares))
 
-    lost = [cell for cell in cells("trap-5", cycles=[10]) if data.beats(cell, "dcga2", "dcga1").holds]
+    lost = [cell for cell in cells("trap-5", cycles=[10]) if data.beats(cell, "dcga2", "dcga1").answer is Answer.YES]
     claims = [
         Claim(
-            "Guess: at cycle 10 the population has converged, so the last model is all but empty.",
+            "At cycle 10 the population has converged, so the last model is all but empty.",
             "Fewer than half of the bits are in a group of dcGA(1)'s model just before a change.",
             [empty(Cell("trap-5", 20, 10))],
         ),
         Claim(
-            "Guess: with the last informative model instead, dcGA(1) no longer loses.",
+            "With the last informative model instead, dcGA(1) no longer loses.",
             "Wherever dcGA(2) beats dcGA(1), the informative variant has a lower mean error than dcGA(2).",
             [data.beats(cell, INFORMATIVE, "dcga2") for cell in lost],
         ),
         Claim(
-            "The paper's explanation: slow mixing is the cause.",
+            "Slow mixing is the cause, as the paper suggests.",
             "Wherever dcGA(2) beats dcGA(1), it also beats the informative variant, which mixes in the same way.",
             [data.beats(cell, "dcga2", INFORMATIVE) for cell in lost],
         ),
@@ -66,7 +67,7 @@ def _informative_model(data: Data) -> Section:
     names = (*DCGA, INFORMATIVE)
     rows = [[str(c), *(written(mean_interval(data.values(c, name))) for name in names)] for c in cells("trap-5")]
     text = (
-        "The paper finds that reusing the last model hurts on trap-5 at cycle 10, and blames mixing. The variant "
+        "The paper finds that reusing the last model hurts on trap-5 at cycle 10, and suspects mixing. The variant "
         f"{INFORMATIVE} differs from dcGA(1) only in reusing the ending epoch's model that linked the most bits. "
         f"At cycle {CYCLES[0]} with 20 blocks, {empty(Cell('trap-5', 20, CYCLES[0])).evidence} of the last model."
     )
@@ -84,7 +85,7 @@ def _recurring_environments(data: Data) -> Section:
     ladder, names = data.scale.ladder, (*RTR, RESTART)
 
     def needed(environments: int, algorithm: str) -> str:
-        allowed = data.allowed(recurring(ENVIRONMENTS[0]), sized(RESTART, ladder[0]))
+        allowed = INVISIBLE * data.optimum(recurring(ENVIRONMENTS[0]), sized(RESTART, ladder[0]))
         errors = {size: after_first_round(data, environments, algorithm, size, final=True).mean() for size in ladder}
         return next((f"{size:,}" for size in ladder if errors[size] <= allowed), f"over {ladder[-1]:,}")
 
@@ -119,9 +120,9 @@ def _recurring_environments(data: Data) -> Section:
     ]
     text = (
         "The slides ask how RTR scales with the number of environments. Each environment here is ten blocks of "
-        f"trap-4 under its own random XOR mask, drawn anew for each run. They come in turn, for {RECURRING_CYCLE} "
-        "generations each and for at least two rounds; the first round is not counted. A restart remembers nothing, "
-        f"so it is run with {ENVIRONMENTS[0]} environments only."
+        "trap-4 with its own random set of bits inverted, drawn for each run. They come in turn, for "
+        f"{RECURRING_CYCLE} generations each and for at least two rounds; the first round is not counted. A restart "
+        f"remembers nothing, so it is run with {ENVIRONMENTS[0]} environments only."
     )
     return Section("From 2 to 32 recurring environments", text, claims, ["recurring environments"], tables)
 
@@ -141,9 +142,10 @@ def _tracker(data: Data) -> Section:
         f"Every algorithm gets {TRACKED_EPOCHS * data.scale.period:,} evaluations, and is told of a change after every "
         f"{data.scale.period:,}. The published ones keep their population of {data.scale.population:,}, which was not "
         "chosen to save evaluations. The problems are the largest of the 2004 paper, and 20 shuffled blocks of trap-5 "
-        "in which each change inverts 30% of the bits, so that no environment returns. Offline error is the mean, over "
-        "all evaluations, of the error of the best value found since the last change. Every algorithm begins an epoch "
-        "by evaluating its best solution again; hence the spikes."
+        "in which each change inverts 30% of the bits by an exclusive or (XOR), so that no environment returns. "
+        "Offline error is the mean, over all evaluations, of the error of the best value found since the last change. "
+        "That value starts afresh in each epoch, hence the spikes, and counts only points that the algorithm itself "
+        "evaluates or holds."
     )
     table = Table("Offline error", [["Algorithm", *problems], *rows, ["best published / tracker", *ratios]])
     return Section("The tracker at equal evaluations", text, [claim], ["tracker", "tracker on other problems"], [table])
