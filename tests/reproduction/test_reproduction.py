@@ -93,9 +93,11 @@ def test_luck_is_told_from_search_in_epochs_of_either_parity(errors, falls):
     assert (paper2004.fall_at_changes(trace), paper2004.fall_between_changes(trace)) == falls
 
 
-@pytest.mark.parametrize(("errors", "answer"), [([1, 9, 4, 20], YES), ([1, 4, 9, 20], NO), ([20, 9, 4, 1], NO)])
+@pytest.mark.parametrize(
+    ("errors", "answer"), [([1, 9, 4, 20], YES), ([1, 4, 9, 20], NO), ([90, 9, 1, 4], NO), ([90, 50, 1, 9, 4], YES)]
+)
 def test_recovery_on_the_parabola_needs_a_rise_and_then_a_fall(errors, answer):
-    assert paper2004.diverges_and_recovers("", np.array([errors] * 6))[0].answer is answer
+    assert paper2004.diverges_and_recovers("", np.array([errors] * 6)).answer is answer
 
 
 def test_robustness_is_one_claim_and_coming_closer_is_not_recovering(monkeypatch):

@@ -240,27 +240,20 @@ def _parabola(data: Data) -> list[Claim]:
         evidence = means({f"{algorithm} after a change": starts, "before the next": ends})
         return Check(str(slow), evidence, at_most(ends, INVISIBLE * starts))
 
-    recovery, peak = diverges_and_recovers(
-        str(fast), np.array([t.before_change[:, 1] for t in data.traces(fast, "uga")])
-    )
-
-    def diversity_at_the_peak(trace: Trace) -> float:
-        assert trace.diversity is not None
-        return 100 * float(trace.diversity[trace.epoch == peak][-1])
-
-    diversity = data.values(fast, "uga", diversity_at_the_peak)
+    errors = np.array([trace.before_change[:, 1] for trace in data.traces(fast, "uga")])
+    diversity = 100 * data.values(fast, "uga", _late_diversity)
     return [
         _uniform_is_worst(data, PARABOLA, "uGA does worst."),
         Claim(
             "At cycle 5 it diverges for some time, and then recovers for a while.",
-            "Its error before a change rises from the first epoch, and later falls. The largest fall is tested, with "
+            "Its error before a change rises, and later falls. The three epochs that show it best are tested, with "
             "Bonferroni's correction for that choice.",
-            [recovery],
+            [diverges_and_recovers(str(fast), errors)],
         ),
         Claim(
             "So its failure is not a loss of diversity.",
-            "Its individuals still differ when that fall begins.",
-            [Check(str(fast), means({"per cent of bits in which two differ,": diversity}), positive(diversity))],
+            "Its individuals still differ in the second half of a run.",
+            [Check(str(fast), means({"per cent of bits in which two differ:": diversity}), positive(diversity))],
         ),
         Claim(
             "At cycle 5, dcGA(1) gets closer to the minimum than dcGA(2).",
@@ -275,12 +268,17 @@ def _parabola(data: Data) -> list[Claim]:
     ]
 
 
-def diverges_and_recovers(case: str, errors: Floats) -> tuple[Check, int]:
-    """Judges the errors of each run at the end of each epoch. Also returns the epoch from which they fall most."""
-    mean, pairs = errors.mean(axis=0), list(combinations(range(1, errors.shape[1]), 2))
-    peak, trough = max(pairs, key=lambda pair: mean[pair[0]] - mean[pair[1]])
-    answer = min(positive(errors[:, peak] - errors[:, low], chosen_from=len(pairs)) for low in (0, trough))
-    return Check(case, means({f"epoch {epoch} =": errors[:, epoch] for epoch in (0, peak, trough)}), answer), peak
+def diverges_and_recovers(case: str, errors: Floats) -> Check:
+    """Judges the errors of each run at the end of each epoch."""
+    mean, triples = errors.mean(axis=0), list(combinations(range(errors.shape[1]), 3))
+    before, peak, after = max(triples, key=lambda epochs: mean[epochs[1]] - max(mean[epochs[0]], mean[epochs[2]]))
+    answer = min(positive(errors[:, peak] - errors[:, low], chosen_from=len(triples)) for low in (before, after))
+    return Check(case, means({f"epoch {epoch} =": errors[:, epoch] for epoch in (before, peak, after)}), answer)
+
+
+def _late_diversity(trace: Trace) -> float:
+    assert trace.diversity is not None
+    return float(trace.diversity[len(trace.diversity) // 2 :].mean())
 
 
 def _share_on_the_grid_point(data: Data) -> float:

@@ -41,4 +41,5 @@ def figure(value: float | Floats, unit: str = "") -> str:
 def written(interval: Interval) -> str:
     """A mean with its margin, if it has one."""
     margin = float(interval.high - interval.mean) if np.isfinite(interval.high) else 0.0
-    return f"{figure(interval.mean)} ± {figure(float(f'{margin:.2g}'))}" if margin else figure(interval.mean)
+    rounding = 1e-12 * abs(float(interval.mean))  # equal values do not sum exactly
+    return f"{figure(interval.mean)} ± {figure(float(f'{margin:.2g}'))}" if margin > rounding else figure(interval.mean)
