@@ -103,20 +103,24 @@ def tracker() -> None:
 
 
 def workers() -> None:
-    """Evaluations a second of an objective that sleeps for 20 ms on average, with eight processes and with none."""
+    """Evaluations a second of an objective that sleeps, with no process and with eight: seeded, and then unseeded."""
     problem = trap(100)
-    naps = {"20 ms": lambda: 0.02, "5 to 35 ms": lambda: np.random.default_rng().uniform(0.005, 0.035)}
+    naps = {
+        "none": lambda: 0.0,
+        "20 ms": lambda: 0.02,
+        "5 to 35 ms": lambda: np.random.default_rng().uniform(0.005, 0.035),
+        "1% of 1 s": lambda: 1.0 if np.random.default_rng().random() < 0.01 else 0.01,
+    }
+
+    def rate(nap: Callable[[], float], count: int, **keywords: object) -> float:
+        solve = partial(ecga.maximize, lambda x: time.sleep(nap()) or problem(x), 100, max_evals=count, **keywords)
+        return count / fastest(solve, 2)
+
     for algorithm in ("tracker", "ecga"):
         for name, nap in naps.items():
-
-            def rate(count: int, workers: int, nap: Callable[[], float] = nap, algorithm: str = algorithm) -> float:
-                keywords = {"algorithm": algorithm, "max_evals": count, "workers": workers, "rng": 0}
-                return count / fastest(
-                    lambda: ecga.maximize(lambda x: time.sleep(nap()) or problem(x), 100, **keywords), 2
-                )
-
-            serial, parallel = rate(100, 1), rate(800, 8)
-            print(f"{algorithm:10}{name:12}{serial:8.0f}{parallel:8.0f}{parallel / serial:8.1f}x", flush=True)
+            serial = rate(nap, 100, algorithm=algorithm, rng=0)
+            rates = [rate(nap, 800, algorithm=algorithm, workers=8, rng=rng) for rng in (0, None)]
+            print(f"{algorithm:10}{name:12}{serial:8.0f}", *(f"{each:8.0f}{each / serial:6.1f}x" for each in rates))
 
 
 def checkpoints() -> None:

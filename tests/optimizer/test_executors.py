@@ -1,3 +1,4 @@
+import copy
 import math
 import os
 import threading
@@ -5,12 +6,14 @@ import time
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing import get_context
 
+import loky
 import numpy as np
 import pytest
-from distributed import Client
+from distributed import Client, LocalCluster
 from subjects import Log, each_kind, ones, optimizer, small, summary, trap
 
 import ecga
+from watching import wait_for
 
 
 @pytest.fixture(scope="module")
@@ -59,6 +62,19 @@ def test_all_workers_are_busy_at_once(algorithm, threads):
     assert most == [4]
 
 
+@pytest.mark.parametrize("restored", [False, True])
+def test_an_unseeded_run_goes_on_past_a_slow_evaluation(restored, threads):
+    opt, calls, released = optimizer(space=100, rng=None), iter(range(1000)), threading.Event()
+
+    def objective(x):
+        if (call := next(calls)) == 150:
+            released.set()
+        assert call != 9 or released.wait(30)
+        return ones(x)
+
+    assert (copy.deepcopy(opt) if restored else opt).run(objective, workers=threads, max_evals=200).nfev == 200
+
+
 def test_a_count_of_workers_takes_lambdas_and_sees_their_latest_state():
     opt, offset, parent = optimizer(space={"n": ecga.Integer(0, 1000)}), [0], os.getpid()
     for result in opt.track(lambda x: offset[0] + (os.getpid() != parent), workers=2, every=20, max_evals=60):
@@ -73,16 +89,38 @@ def test_the_standard_process_pool_takes_lambdas():
         assert ecga.maximize(lambda x: x["f"](), space, workers=pool, max_evals=10).fun == 4
 
 
-def test_dask_evaluates_every_candidate_afresh(tmp_path):
-    def objective(x):
+@pytest.fixture
+def cluster():
+    settings = {"processes": False, "dashboard_address": None, "protocol": "tcp", "host": "127.0.0.1"}
+    settings["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}  # any free port
+    with LocalCluster(n_workers=0, threads_per_worker=2, **settings) as local, Client(local) as client:
+        yield local, client.get_executor()
+
+
+def test_dask_evaluates_every_candidate_afresh_and_drops_none_that_has_begun(cluster, tmp_path):
+    def objective(x, seconds=0):
         (tmp_path / os.urandom(8).hex()).touch()
+        time.sleep(seconds)
         return x.sum()
 
-    with Client(
-        n_workers=1, threads_per_worker=2, processes=False, dashboard_address=None, protocol="inproc"
-    ) as client:
-        result = ecga.maximize(objective, 2, algorithm=small("ecga"), workers=client.get_executor(), max_evals=30)
+    local, executor = cluster
+    assert ecga.maximize(objective, 2, workers=executor, max_time=0.1).nfev == 0
+    local.scale(1)
+    result = ecga.maximize(objective, 2, algorithm=small("ecga"), workers=executor, max_evals=30)
     assert (result.fun, len(list(tmp_path.iterdir()))) == (2, 30)
+    result = optimizer().run(lambda x: objective(x, 0.6), workers=executor, batch_size=9, max_time=0.5)
+    assert result.nfev == len(list(tmp_path.iterdir())) - 30 <= 2
+
+
+def test_a_cluster_that_grows_is_used_in_full(cluster, tmp_path):
+    def objective(x):
+        (tmp_path / os.urandom(8).hex()).touch()
+        wait_for(lambda: len(list(tmp_path.iterdir())) >= 4, 30)
+        return x.sum()
+
+    local, executor = cluster
+    threading.Timer(0.2, local.scale, [2]).start()
+    assert optimizer(small("ecga")).run(objective, workers=executor, max_evals=8).nfev == 8
 
 
 @each_kind
@@ -117,6 +155,19 @@ def test_the_deadline_withdraws_what_has_not_begun(batch_size, threads):
     log = Log(lambda x: time.sleep(0.1) or 0)
     result = optimizer(small("ecga")).run(log, workers=threads, batch_size=batch_size, max_time=0.15)
     assert result.nfev == len(log.values) < 60
+    assert "max_time" in result.message
+
+
+def test_a_task_that_an_executor_cannot_withdraw_is_not_begun_late(tmp_path):
+    def objective(x):
+        (tmp_path / os.urandom(8).hex()).touch()
+        time.sleep(0.6)
+        return 0
+
+    with loky.ProcessPoolExecutor(1) as pool:
+        ecga.maximize(lambda x: 0, 8, workers=pool, max_evals=1)
+        result = optimizer().run(objective, workers=pool, batch_size=8, max_evals=8, max_time=0.5)
+    assert result.nfev == len(list(tmp_path.iterdir())) <= 1
     assert "max_time" in result.message
 
 

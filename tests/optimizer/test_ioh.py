@@ -28,6 +28,7 @@ def test_a_continuous_problem_takes_named_variables():
         (ecga.minimize, {}, "direction"),
         (ecga.maximize, {"space": 9}, "space"),
         (ecga.maximize, {"workers": 2}, "logger"),
+        (ecga.maximize, {"timeout": 2}, "timeout must be None"),
     ],
 )
 def test_a_call_that_contradicts_the_problem_is_refused(solve, keywords, message):
@@ -77,3 +78,9 @@ def test_a_problem_brings_its_constraints(enforced, batch):
     assert (solve(2).fun, solve(2).success) == (2, True)
     assert (solve(-1).maxcv, solve(-1).success) == (1, False)
     assert solve(2, constraints=lambda x: x[..., :4].sum(axis=-1)).x.tolist() == [0, 0, 0, 0, 1, 1]
+
+
+def test_a_graph_problem_is_feasible_up_to_its_budget():
+    coverage = ioh.get_problem(2100, 1, 1, ioh.ProblemClass.GRAPH)
+    for chosen, feasible in ((10, True), (11, False)):
+        assert ecga.maximize(coverage, x0=[index < chosen for index in range(450)], max_evals=1).success == feasible

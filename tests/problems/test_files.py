@@ -3,6 +3,7 @@ import gzip
 import itertools
 import lzma
 import re
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +12,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ecga import problems
-from ecga.problems import files, read_knapsack, read_maxcut, read_maxsat
+from ecga.problems import files, read_knapsack, read_maxcut, read_maxsat, read_qubo
 
 DATA = Path(__file__).with_name("data")
-READERS = {".cnf": read_maxsat, ".wcnf": read_maxsat, ".rudy": read_maxcut, ".kp": read_knapsack}
+READERS = {".cnf": read_maxsat, ".wcnf": read_maxsat, ".rudy": read_maxcut, ".sparse": read_qubo, ".kp": read_knapsack}
 each_sample = pytest.mark.parametrize("sample", sorted(DATA.iterdir()), ids=lambda path: path.name)
 quick = settings(derandomize=True, max_examples=50, deadline=None)
 
@@ -42,6 +43,7 @@ def behaviour(problem):
         ("top.wcnf", problems.maxsat([[-1], [-2], [-3]], [2, 3, 4], hard=[[1, 2], [2, 3]])),
         ("hard.wcnf", problems.maxsat([[-1], [-2], [-3]], [2, 3, 4], hard=[[1, 2], [2, 3]])),
         ("square.rudy", problems.maxcut([[0, 1], [1, 2], [2, 3], [3, 0], [0, 2]], [1, 2, 3, 4, -2.5])),
+        ("matrix.sparse", problems.qubo([[-5, 3, 0], [3, 0, -4.5], [0, -4.5, 2]])),
         ("items.kp", problems.knapsack([10, 40, 30.5, 50], [5, 4, 6, 3], 10)),
     ],
 )
@@ -145,11 +147,34 @@ def test_written_items_read_back(save, items, separator):
         (read_knapsack, "1 10\n1 -2", "line 2: expected the item's weight, a finite number of at least 0"),
         (read_knapsack, "3 10\n1 2\n", "line 2: the file ends after 1 of the 3 items"),
         (read_knapsack, "2 10\n1 2\n3 4\n5 6", "line 4: the header declares 2 items"),
+        (read_knapsack, "3 10\n4 40\n6 50\n9 10\n1 1 0", "line 5: this solution weighs 90, .* swapped"),
+        (read_knapsack, "1 10\n# Weight, value\n4 40", "line 2: the columns are headed weight first"),
+        (read_knapsack, "2\n1 4 40\n2 6 50\n10", "line 2: .* A knapsack file has 'items capacity', then"),
+        (read_maxcut, "2 2\n1 2 3\n2 2 -5", "line 3: an edge from vertex 2 to itself .* read_qubo"),
+        (read_maxcut, "p edge 2 1\ne 1 2", "line 1: .* A MAX-CUT file has a line 'vertices edges', then"),
+        (read_qubo, "2 2\n1 2 3\n2 1 3", "line 3: variables 2 and 1 have an entry already"),
+        (read_qubo, "10\n50 111\n1 4 39", "line 1: .* A QUBO file has a line 'variables entries', then"),
     ],
 )
 def test_a_bad_file_gets_its_line_and_cause(read, text, message, save):
     with pytest.raises(ValueError, match=f"instance, {message}"):
         read(save(text))
+
+
+def test_clauses_without_a_header_have_weights_only_if_the_name_allows(save):
+    for name in ("a.cnf", "A.CNF.txt", "a.dimacs"):
+        with pytest.raises(ValueError, match=r"the 'p cnf' line is missing.* A MAX-SAT file has"):
+            read_maxsat(save("1 -2 0\n2 3 0\n", name))
+    assert read_maxsat(save("1 -2 0\n2 3 0\n", "a.cnf.wcnf"))([1, 1, 0]) == 3
+    assert read_maxsat(save("h -2 0\n2 3 0\n", "a.cnf"))([1, 1, 0]) == 2
+
+
+@pytest.mark.parametrize("kind", ["zip", "tar", "gztar", "xztar"])
+def test_an_archive_is_named_as_such(kind, tmp_path):
+    archive = Path(shutil.make_archive(str(tmp_path / "all"), kind, DATA))
+    for path in (archive, shutil.copy(archive, tmp_path / "disguised.cnf")):
+        with pytest.raises(ValueError, match=f"is a {kind[-3:]} archive: unpack it"):
+            read_maxsat(path)
 
 
 @pytest.mark.parametrize("name", ["top.wcnf", "square.rudy"])

@@ -29,8 +29,12 @@ def functions(
     violations: list[list[float]] = []  # the problem computes them as it evaluates, and holds only the latest
 
     def value(x: Any) -> float:
-        found: float = problem(np.hstack(list(x.values())).tolist() if isinstance(x, Mapping) else np.ravel(x).tolist())
-        violations.append([abs(each.violation()) for each in own])
+        point = (np.hstack(list(x.values())) if isinstance(x, Mapping) else np.ravel(x)).tolist()
+        found: float = problem(point)
+        # A graph problem's violation is its load, whether or not that is too much.
+        violations.append(
+            [abs(each.violation()) if each.violation() and each.compute_violation(point) else 0.0 for each in own]
+        )
         return found
 
     def fun(x: Any) -> Any:

@@ -8,6 +8,7 @@ import dis
 import hashlib
 import importlib
 import io
+import marshal
 import os
 import pickle
 import sys
@@ -25,6 +26,7 @@ import cloudpickle
 from ecga._optimizer.generators import Source, global_source, global_sources
 from ecga._user_code import is_users, nested
 
+_MARSHAL_VERSION = 2  # the last whose bytes do not depend on reference counts
 _WRAPPERS = {staticmethod: "__func__", classmethod: "__func__", property: "fget", cached_property: "func"}
 
 
@@ -95,6 +97,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, value: Any) -> Any:
         if id(value) in self.globals:
             return global_source, (self.globals.index(id(value)),)
+        if isinstance(value, CodeType):  # cloudpickle may drop its file's name, which tracebacks and compilers need
+            return marshal.loads, (marshal.dumps(value, _MARSHAL_VERSION),)
         recipe = super().reducer_override(value)
         if isinstance(value, Source):
             self.sources.append(value)

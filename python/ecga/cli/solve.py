@@ -7,6 +7,7 @@ from typing import Annotated, Literal, TypeAlias
 import typer
 
 import ecga
+from ecga.cli.options import Algorithm, Target, count
 
 Format: TypeAlias = Literal["maxsat", "maxcut", "qubo", "knapsack"]
 
@@ -29,13 +30,6 @@ stopped      {message}
 solution     {bits}"""
 
 
-def _count(text: str) -> int:
-    """Also takes `1e6`."""
-    from ecga import _checks
-
-    return _checks.integer("--max-evals", float(text))
-
-
 def solve(
     file: Annotated[Path, typer.Argument(help="The instance; it may be compressed (.gz, .bz2, .xz).")],
     format: Annotated[
@@ -44,12 +38,12 @@ def solve(
     max_evals: Annotated[
         int | None,
         typer.Option(
-            "--max-evals", "--budget", parser=_count, metavar="<count>", help="A million, unless there is a --max-time."
+            "--max-evals", "--budget", parser=count, metavar="<count>", help="A million, unless there is a --max-time."
         ),
     ] = None,
     max_time: Annotated[float | None, typer.Option(help="A limit in seconds.")] = None,
-    target: Annotated[float | None, typer.Option(help="Stop at a value that is at least this good.")] = None,
-    algorithm: Annotated[str, typer.Option("--algorithm", "-a", help="The name of a preset.")] = "tracker",
+    target: Target = None,
+    algorithm: Algorithm = "tracker",
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same search.")] = 0,
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")] = False,
 ) -> None:

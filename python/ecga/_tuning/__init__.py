@@ -1,0 +1,1 @@
+"""`ecga tune`: a space from a file, a program as the objective, and a report."""

@@ -1,0 +1,228 @@
+import itertools
+import json
+import math
+import re
+import shlex
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+import ecga
+from ecga._tuning.command import Command
+from ecga._tuning.output import last_number
+from ecga._tuning.space_file import read_space
+from ecga.cli import app
+from watching import assert_gone, wait_for
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the programs are shell scripts")
+
+SPACE = 'n = {type = "integer", low = 0, high = 9}\nmode = {type = "categorical", choices = ["a b", "$(c)"]}\n'
+# The least is 1, at n = 7 and the second mode.
+COST = 'echo step 1 of 2; test "$1" = "a b"; echo "cost: $((($0 - 7) * ($0 - 7) + 2 - $?)) ms"'
+
+
+@pytest.fixture(autouse=True)
+def _space(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("space.toml").write_text(SPACE)
+
+
+def arguments(options, script):
+    return ["tune", "space.toml", *shlex.split(options), "--", "sh", "-c", script, "{n}", "{mode}"]
+
+
+def tune(options, script=COST):
+    return CliRunner().invoke(app, arguments(options, script), catch_exceptions=False)
+
+
+def answer(options, script=COST):
+    result = tune(f"--json --seed 0 {options}", script)
+    assert result.exit_code == 0, result.stderr
+    return json.loads(result.stdout)
+
+
+def started(options, script):
+    program = [sys.executable, "-c", "import ecga.cli; ecga.cli.app()"]
+    return subprocess.Popen(program + arguments(options, script), stdout=subprocess.PIPE, text=True)
+
+
+@pytest.mark.parametrize(
+    ("options", "x", "fun"),
+    [("--minimize", {"n": 7, "mode": "$(c)"}, 1), ("--maximize --workers 2", {"n": 0, "mode": "a b"}, 51)],
+)
+def test_it_finds_the_best_arguments(options, x, fun):
+    found = answer(options)
+    assert (found["x"], found["fun"], found["command"][-2:]) == (x, fun, [str(x["n"]), x["mode"]])
+
+
+def test_it_prints_text():
+    lines = tune("--minimize --target 1").stdout.splitlines()
+    assert lines[:4] == ["n = 7", 'mode = "$(c)"', "", "value    1"]
+    assert lines[4].endswith("7 '$(c)'")
+
+
+def test_time_is_the_value():
+    assert answer("--time --max-evals 2", "sleep 0.05; echo -7")["fun"] >= 0.05
+
+
+def test_failures_are_shown_and_avoided():
+    script = f'case $0 in 7) echo 0; echo full >&2; exit 3;; 6) exit;; 8) test "$1" = "a b" || sleep 99;; esac; {COST}'
+    result = tune("--minimize --timeout 1 --json --seed 0", script)
+    assert json.loads(result.stdout)["x"] == {"n": 8, "mode": "a b"}
+    for cause in ("exited with status 3: full", "printed no number", "timeout of 1 s"):
+        assert cause in result.stderr
+
+
+def test_nothing_but_failures_is_an_error():
+    result = tune("--minimize --max-evals 3 --json", "kill -9 $$")
+    assert (result.exit_code, json.loads(result.stdout)["fun"]) == (1, None)
+    assert "SIGKILL" in result.stderr.splitlines()[-1]
+
+
+def test_a_killed_search_ends_its_command_and_goes_on_where_it_was():
+    Path("space.toml").write_text(SPACE.replace("9", "999"))
+    script = f"echo >> runs; if [ $(wc -l < runs) = 8 ]; then echo $$ > pid; exec sleep 600; fi; {COST}"
+    options = "--minimize --max-evals 20 --checkpoint kept/state"
+    with started(options, script) as process:
+        wait_for(lambda: Path("pid").exists() and Path("pid").read_text())
+        process.kill()
+    assert_gone([Path("pid").read_text()])
+    assert ecga.Optimizer.load("kept/state").result().nfev == 7
+    first, again = answer(options, script), answer(options, script)
+    assert (first["nfev"], again["x"], len(Path("runs").read_text())) == (20, first["x"], 21)
+
+
+def test_a_checkpoint_gives_no_value_of_another_job():
+    answer("--minimize --checkpoint state")
+    assert "made with --minimize" in tune("--maximize --checkpoint state").stderr
+    assert answer("--minimize --max-evals 10 --checkpoint state", "echo $((100 + $0))")["fun"] >= 100
+    Path("space.toml").write_text(SPACE.replace("9", "8"))
+    assert "'n' was" in tune("--minimize --checkpoint state").stderr
+
+
+def test_watch_prints_each_new_recommendation_until_it_is_ended():
+    Path("best").write_text("7")
+    with started("--minimize --watch --json", "read b < best; echo $((($0 - b) * ($0 - b) + ${#1}))") as process:
+        try:
+            seen = []
+            for best in (7, 2):
+                Path("next").write_text(str(best))
+                Path("next").replace("best")
+                while seen[-1:] != [{"n": best, "mode": "a b"}]:
+                    seen.append(json.loads(process.stdout.readline())["x"])
+        finally:
+            process.terminate()
+        assert "Interrupted" in json.loads(process.stdout.readlines()[-1])["message"]
+    assert process.returncode == 128 + signal.SIGTERM
+    assert all(before != after for before, after in itertools.pairwise(seen))
+
+
+def test_the_report_stands_alone_and_keeps_text_as_text():
+    Path("space.toml").write_text(SPACE.replace("a b", r"<script>$\\bad{$") + '"<img src=x>" = {type = "binary"}')
+    found = answer("--minimize --max-evals 30 --report out/report.html", f"{COST} # </pre><script> {{<img src=x>}}")
+    page = Path("out/report.html").read_text(encoding="utf-8")
+    assert f"Recommendation: {found['fun']:g}" in page
+    assert "&lt;img src=x&gt;" in page
+    assert not re.search(r"<script|<link|https?:|<img src=(?!\"data:)", page)
+
+
+def test_a_space_file_holds_every_kind_and_option():
+    Path("all.toml").write_bytes(
+        b"""\xef\xbb\xbfrate = {type = "real", low = 1e-5, high = 1, log = true}\r
+        block = {type = "Integer", low = 0, high = 64, step = 8, size = 2}  # a comment
+        size = {type = "ordinal", choices = ["s", "m"]}
+        fast = {type = "binary"}
+        ["net.mode"]
+        type = "categorical"
+        choices = [1, true, ["-x", 2]]
+        when = {size = ["m"], fast = true}
+        """
+    )
+    assert read_space(Path("all.toml")) == {
+        "rate": ecga.Real(1e-5, 1, log=True),
+        "block": ecga.Integer(0, 64, step=8, size=2),
+        "size": ecga.Ordinal(["s", "m"]),
+        "fast": ecga.Binary(),
+        "net.mode": ecga.Categorical([1, True, ["-x", 2]], when={"size": ["m"], "fast": [True]}),
+    }
+
+
+@pytest.mark.parametrize(
+    ("template", "filled"),
+    [
+        ("--n={n} {text} {on}", ["--n=0.1", "{n} x", "true"]),
+        ("{hosts} {hosts[1]} {flags} {none}", ["3,4", "4", "-a", "2"]),
+        ("-a {off} --b={off} 'run {off}.' -c {n} {off}", ["run .", "-c", "0.1"]),
+        ("""'{"n":{n}}' {{n}} '{print $1}'""", ['{"n":0.1}', "{n}", "{print $1}"]),
+    ],
+)
+def test_placeholders(template, filled):
+    point = {"n": 0.1, "text": "{n} x", "on": True, "hosts": np.array([3, 4]), "flags": ["-a", 2], "none": []}
+    assert Command(shlex.split(template), [*point, "hosts[1]", "off"], False).fill(point) == filled
+
+
+@pytest.mark.parametrize(
+    ("text", "number"),
+    [
+        ("1 2\n-3.5e-2\r\ndone\n", -0.035),
+        ("took 12.5ms", 12.5),
+        ("It is 7.", 7),
+        ("loss=-.5", -0.5),
+        ("\x1b[32m41\x1b[0m", 41),
+        ("0.9 for p99 of sha-256 on v1.2.3", 0.9),
+        ("range 3-5", 5),
+        ("\N{MINUS SIGN}2", -2),
+        ('{"a": 1, "b": 2E+3}', 2000),
+        ("ops/s: -1,234,567.5", -1234567.5),
+        ("lz4,3,250", 250),
+        ("0.5,17.25", 17.25),
+        ("3 then -Inf", -math.inf),
+        ("information", None),
+    ],
+)
+def test_the_last_number(text, number):
+    assert last_number(text) == number
+
+
+@pytest.mark.parametrize("text", ["real 0,52", "1,234", "1.234,5 s"])
+def test_an_ambiguous_number_is_not_guessed(text):
+    with pytest.raises(ValueError, match="one number or several"):
+        last_number(text)
+
+
+@pytest.mark.parametrize(
+    ("space", "line", "cause"),
+    [
+        ("", "--time -- echo {n}", "declares no variable"),
+        ("n = {type = integer}", "--time -- echo {n}", "line 1"),
+        ("n = [1, 2]", "--time -- echo {n}", "needs a type"),
+        ('[space]\nn = {type = "binary"}', "--time -- echo {n}", "top level"),
+        ('n = {type = "int"}', "--time -- echo {n}", "one of binary, integer"),
+        ('n = {type = "real", min = 1}', "--time -- echo {n}", "not 'min'"),
+        ('n = {type = "real", low = 1}', "--time -- echo {n}", "needs high"),
+        ('n = {type = "real", low = 2, high = 1}', "--time -- echo {n}", "'n': high must"),
+        ('n = {type = "ordinal", choices = [{a = 1}]}', "--time -- echo {n}", "list of strings"),
+        ('n = {type = "binary", when = {m = 1}}', "--time -- echo {n}", "'m', which is no variable"),
+        (SPACE, "--time", "Missing argument"),
+        (SPACE, "-- echo {n} {mode}", "--minimize or --maximize"),
+        (SPACE, "--minimize --maximize -- echo {n} {mode}", "exclude"),
+        (SPACE, "--time -- echo {n} -m={mod}.", "{mod} in the command"),
+        (SPACE, "--time -- echo {n} {mode} --size={size}", "{size} in the command"),
+        (SPACE, "--time -- echo", "uses no variable"),
+        (SPACE, "--time -- ./absent {n} {mode}", "not found"),
+        (SPACE, "--time --timeout 0 -- echo {n} {mode}", "timeout"),
+        (SPACE, "--time --workers 0 -- echo {n} {mode}", "workers"),
+        (SPACE, "--time --report space.toml -- echo {n} {mode}", "overwrite"),
+        (SPACE, "--time --checkpoint . -- echo {n} {mode}", "folder"),
+    ],
+)
+def test_bad_input_gives_one_line(space, line, cause):
+    Path("space.toml").write_text(space)
+    result = CliRunner().invoke(app, f"tune space.toml {line}", catch_exceptions=False)
+    (message,) = result.stderr.splitlines()
+    assert (result.exit_code != 0, result.stdout, cause in message) == (True, "", True)
