@@ -1,13 +1,11 @@
 """All that a study's workers run. It stands apart from `ecga.studies` so that they need not import pandas."""
 
-import os
 import pickle
 import signal
-import threading
-import time
 from typing import Any
 
 import ecga
+from ecga._optimizer.processes import end_when_orphaned
 from ecga.problems import DynamicProblem, Problem
 from ecga.simulation import simulate
 from ecga.trace import Trace
@@ -27,11 +25,4 @@ def prepare(threads: int, parent: int) -> None:
     """Keeps a local worker to its share of the cores, and ends it if the study is killed."""
     ecga.set_threads(threads)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the study answers Ctrl-C, by ending its workers
-    if os.name == "posix":
-        threading.Thread(target=_exit_when_orphaned, args=(parent,), daemon=True).start()
-
-
-def _exit_when_orphaned(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(0.5)
-    os._exit(1)
+    end_when_orphaned(parent)

@@ -8,17 +8,16 @@ import copyreg
 import hashlib
 import random
 import re
-import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from itertools import islice
-from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import NamedTuple
 
 import numpy as np
 
+from ecga._user_code import is_users, nested
 from ecga.problems.function import Function
 from ecga.problems.problem import Problem
 
@@ -96,12 +95,12 @@ class _FullDigester(_Digester):
         match value:
             case np.random.Generator() | np.random.RandomState() | random.Random():
                 return ()
-            case FunctionType() if _is_users(value.__module__):
+            case FunctionType() if is_users(value.__module__):
                 self.code.add(value.__code__)
                 return *super()._parts(value), vars(value)
             case FunctionType():  # a library's may be rewritten
                 return value.__module__, value.__qualname__, *islice(super()._parts(value), 1, None)
-            case type() if _is_users(value.__module__):
+            case type() if is_users(value.__module__):
                 fields = [member for name, member in vars(value).items() if name.endswith("_fields__")]
                 return *super()._parts(value), fields
         # What Numba compiles has a new identity in each process.
@@ -115,27 +114,20 @@ def _function_parts(function: FunctionType) -> Iterator[object]:
     for cell in function.__closure__ or ():
         with suppress(ValueError):  # not yet assigned
             variables.append(cell.cell_contents)
-    names = list(_names(function.__code__))
-    if _is_users(function.__module__):
+    names = [name for code in nested(function.__code__) for name in code.co_names]
+    if is_users(function.__module__):
         variables += [function.__globals__[name] for name in names if name in function.__globals__]
     modules = set()
     # The list grows as `package.module.helper` is followed.
     for variable in variables:
         yield variable
-        if isinstance(variable, ModuleType) and variable not in modules and _is_users(variable.__name__):
+        if isinstance(variable, ModuleType) and variable not in modules and is_users(variable.__name__):
             modules.add(variable)
             variables += [vars(variable)[name] for name in names if name in vars(variable)]
 
 
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names(constant)
-
-
 def _class_parts(cls: type) -> Iterable[object]:
-    if not _is_users(cls.__module__):
+    if not is_users(cls.__module__):
         return cls.__module__, cls.__qualname__
     members = [item for item in vars(cls).items() if not item[0].startswith("__") or isinstance(item[1], FunctionType)]
     return cls.__bases__, members
@@ -158,12 +150,3 @@ def _instance_parts(value: object) -> Iterable[object]:
         }
         recipe = *recipe[:2], state, *recipe[3:]
     return wrapped, *(list(part) if isinstance(part, Iterator) else part for part in recipe)
-
-
-def _is_users(module: str | None) -> bool:
-    """Whether a module is the user's own, and not part of Python or of an installed library."""
-    if module is None or module == "__main__":
-        return True
-    folders = Path(getattr(sys.modules.get(module), "__file__", None) or "").parts
-    installed = "site-packages" in folders or "dist-packages" in folders
-    return not installed and module.partition(".")[0] not in {"ecga", *sys.stdlib_module_names}
