@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from ecga import Categorical, Integer, Real, measures, problems, schedules, simulate
+from ecga import Categorical, Integer, Real, measures, minimize, problems, schedules, simulate
 from ecga.algorithms import ECGA, PRESETS
 from ecga.schedules import Clock
 
@@ -207,6 +207,7 @@ def test_a_problem_may_have_named_variables(batch):
     assert simulate(changing, max_evals=800, rng=0).before_change[:, 1] == pytest.approx([0, 0], abs=0.01)
     point = {"n": 9, "rate": 0.5, "kind": "b"}
     assert (changing.space, changing.at(1)(point), changing.at(1).violation([point]).tolist()) == (space, 5.5, [1])
+    assert minimize(changing.at(0), max_evals=400, rng=0).x["n"] == 3
     with pytest.raises(ValueError, match="only bit strings"):
         changing.at(0).shuffled()
 

@@ -76,7 +76,8 @@ class Layout:
             raise TypeError(f"space must be a number of bits, a variable or a dict of variables, not {space!r:.80}")
         self.declarations = _declare(dict(zip(self.names or [UNNAMED], self.variables, strict=True)))
         blanks = {each.name: _blank(each) for each in self.declarations if each.when}
-        self.codec = Codec(self.declarations, self.names is not None, partial(Candidates, blanks=blanks))
+        self.candidates = partial(Candidates, blanks=blanks)
+        self.codec = Codec(self.declarations, self.names is not None, self.candidates)
         self.bits = self.codec.bits
         self.sizes = [each.size or 1 for each in self.declarations]
         first = self.declarations[0]

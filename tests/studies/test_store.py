@@ -205,14 +205,17 @@ def test_a_folders_name_is_a_path(tmp_path, monkeypatch, name):
 
 @pytest.mark.parametrize(
     ("name", "file"),
-    [("format-2", "runs.parquet"), ("format-2-killed", "journal.sqlite"), ("format-1-killed", "journal.sqlite-wal")],
+    [
+        ("format-2", "runs.parquet"),
+        ("format-2-killed", "journal.sqlite-wal"),
+        ("format-1-killed", "journal.sqlite-wal"),
+    ],
 )
 def test_damage_is_named_or_harmless(tmp_path, name, file):
     folder = shutil.copytree(STORED / name, tmp_path / name)
     whole, expected, named = (folder / file).read_bytes(), load_study(folder), 0
     flipped = [whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :] for at in range(0, len(whole), len(whole) // 40)]
-    # A log that ends early is what a kill leaves.
-    for damaged in flipped + [whole[:size] for size in (0, 50, len(whole) // 2) if "wal" not in file]:
+    for damaged in flipped + [whole[:size] for size in (0, 50, len(whole) // 2)]:
         (folder / file).write_bytes(damaged)
         try:
             history = load_study(folder).history
@@ -223,9 +226,22 @@ def test_damage_is_named_or_harmless(tmp_path, name, file):
     assert named >= 20
 
 
+def test_damage_to_an_interrupted_studys_journal_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr(store.Folder, "publish", lambda folder, contents: sys.exit())
+    with pytest.raises(SystemExit):
+        run(study(seeds=1), tmp_path)
+    before = files(tmp_path)
+    assert (len(load_study(tmp_path).table), files(tmp_path)) == (4, before)
+    whole = before["journal.sqlite"]
+    for damaged in (whole[:-4096], whole.replace(b"parabola", b"parabolb")):
+        (tmp_path / "journal.sqlite").write_bytes(damaged)
+        with pytest.raises(ValueError, match=r"journal\.sqlite is damaged"):
+            load_study(tmp_path)
+
+
 def test_a_damaged_journal_is_left_as_it_is(tmp_path):
     folder = shutil.copytree(STORED / "format-2-killed", tmp_path / "out")
-    (folder / "journal.sqlite").write_bytes(b"damaged" * 100)
+    (folder / "journal.sqlite-wal").write_bytes(b"damaged" * 100)
     before = files(folder)
     with pytest.raises(ValueError, match=r"journal\.sqlite is damaged"):
         run(study(), folder)

@@ -61,7 +61,7 @@ def declared(fun: Any) -> tuple[Space, str] | None:
     if _is(fun, "ecga.problems.dynamic", "DynamicProblem"):
         raise TypeError("a changing problem is not an objective: give it to ecga.simulate, or use problem.at(epoch)")
     if _is(fun, "ecga.problems.problem", "Problem"):
-        return fun.n_bits, fun.direction
+        return fun.space, fun.direction
     if _is_ioh(fun):
         return ioh.space(fun), "maximize" if fun.meta_data.optimization_type.name == "MAX" else "minimize"
     return None
@@ -79,8 +79,9 @@ def adapt(fun: Any, constraints: Function | None, batch: bool, layout: Layout, d
         raise ValueError(f"direction must be {known[1]!r} for this problem, not {direction!r}")
     if _is_ioh(fun):
         return Objective(*ioh.functions(fun, constraints, batch, layout), batch, local=True)
-    if not layout.plain or layout.bits != known[0]:
-        raise ValueError(f"space must be this problem's {known[0]} bits, not {layout.space!r:.80}")
+    if layout.space != fun._layout.space:
+        expected = f"{known[0]} bits" if fun._layout.plain else f"{known[0]!r:.200}"
+        raise ValueError(f"space must be this problem's {expected}, not {layout.space!r:.80}")
     if not fun.constrained:
         return Objective(fun, constraints, batch, fun.native if constraints is None else None)
     if constraints is not None:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ecga import _checks, _core
-from ecga._layout import Candidates, Layout
+from ecga._layout import Layout
 from ecga.problems import arrays
 from ecga.problems.arrays import MAX_BITS, Bits, Direction, Floats, Positions, Seed
 from ecga.problems.formula import Caching, Formula
@@ -172,7 +172,9 @@ class Problem(Caching):
 
     def _measure(self, x: Any, which: int) -> float | Floats:
         if isinstance(self._source, Function) and not self._layout.plain:
-            found = self._source.at_points(Candidates(x if isinstance(x, list) else [x]), violations=bool(which))
+            found = self._source.at_points(
+                self._layout.candidates(x if isinstance(x, list) else [x]), violations=bool(which)
+            )
             return found if isinstance(x, list) else float(found[0])
         rows, evaluate = arrays.bits("x", x, self.n_bits, 1, 2), self._separately[which].evaluate
         return float(evaluate(rows[None])[which][0]) if rows.ndim == 1 else evaluate(rows)[which]

@@ -15,8 +15,9 @@ import pyarrow as pa
 
 NAME = "journal.sqlite"
 
-# From SQLite's file format: the sizes of the log's header and of a frame's.
-_LOG_HEADER, _FRAME_HEADER = 32, 24
+# From SQLite's file format: how a write-ahead log begins, and the sizes of its header and of a frame's.
+_LOG_MAGIC, _LOG_HEADER, _FRAME_HEADER = b"\x37\x7f\x06", 32, 24
+_DISK_BLOCK = 4096
 
 
 class Journal:
@@ -49,9 +50,9 @@ def locked(folder: Path) -> Iterator[Journal]:
     """Opens or creates the journal, for this process alone. It is removed if the block ends without an error."""
     with closing(sqlite3.connect((folder / NAME).absolute(), timeout=1, isolation_level=None)) as connection:
         with _named_errors(folder):
-            # No write-ahead log, since SQLite takes damage to one for its end.
+            # With a write-ahead log, a commit is safe without waiting for the disk.
             connection.executescript(
-                "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = DELETE; PRAGMA synchronous = NORMAL;"
+                "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
                 "BEGIN EXCLUSIVE; CREATE TABLE IF NOT EXISTS entries (entry BLOB, crc INTEGER); COMMIT"
             )
         yield Journal(connection)
@@ -88,9 +89,7 @@ def _named_errors(folder: Path) -> Iterator[None]:
 
 
 def _refuse_if_locked(folder: Path) -> None:
-    # Not for a journal of format 1, beside whose log even a reader would put a file.
-    if (folder / f"{NAME}-wal").exists():
-        return
+    """Asks for a lock that a read-only connection cannot get, so that it fails before it could create any file."""
     with closing(sqlite3.connect(f"{(folder / NAME).absolute().as_uri()}?mode=ro", timeout=0, uri=True)) as connection:
         try:
             connection.execute("PRAGMA locking_mode = EXCLUSIVE").execute("PRAGMA schema_version")
@@ -119,10 +118,16 @@ def _entries(path: Path) -> list[bytes]:
 
 
 def _logged_frames(path: Path) -> int:
-    """How many frames the write-ahead log of format 1 holds, up to its last commit."""
+    """The frames of a write-ahead log, up to its last commit. SQLite itself takes damage to a log for its end."""
     log = path.read_bytes() if path.exists() else b""
-    if len(log) < _LOG_HEADER + _FRAME_HEADER:
+    if not log:
         return 0
-    size, salts = _FRAME_HEADER + struct.unpack_from(">I", log, 8)[0], (log[16:24], log[40:48])
-    frames = (struct.unpack_from(">4xI8s", log, start) for start in range(_LOG_HEADER, len(log) - size + 1, size))
-    return max((count for count, (commit, salt) in enumerate(frames, 1) if commit and salt in salts), default=0)
+    size = _FRAME_HEADER + int.from_bytes(log[8:12])
+    # A kill leaves a log that ends between two writes, or between two blocks of one.
+    whole = (len(log) - _LOG_HEADER) % size in (0, _FRAME_HEADER) or len(log) % _DISK_BLOCK == 0
+    if not (whole and log.startswith(_LOG_MAGIC)):
+        raise sqlite3.DatabaseError("its log is cut short or overwritten")
+    frames = (struct.unpack_from(">4xI4s4s", log, start) for start in range(_LOG_HEADER, len(log) - size + 1, size))
+    # Frames from before the log last began again differ from it in both salts.
+    current = (commit and (first == log[16:20] or second == log[20:24]) for commit, first, second in frames)
+    return max((count for count, committed in enumerate(current, 1) if committed), default=0)
