@@ -325,9 +325,10 @@ impl Strategy for Tracker {
 
     fn linkage(&self) -> Groups {
         let links = &self.shared.links;
+        let found: Vec<_> = self.proposers.iter().flat_map(|proposer| proposer.links()).collect();
         let detected = links.groups().filter(|_| !self.shared.facts.model.proven);
-        let found = self.proposers.iter().flat_map(|proposer| proposer.links());
-        groups::components(self.shared.bits, found.chain(detected).chain(links.known.iter().map(Vec::as_slice)))
+        let known = links.known.iter().map(Vec::as_slice);
+        groups::components(self.shared.bits, found.iter().map(|link| &link[..]).chain(detected).chain(known))
     }
 
     fn linkage_signature(&self) -> Option<u64> {

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::linkage::groups::Bits;
 use super::scheduler::Claim;
 use super::shared::Shared;
 use super::surrogate::exact::Snapshot;
@@ -49,7 +50,7 @@ pub trait Proposer {
     fn changed(&mut self, shared: &mut Shared);
 
     /// Sets of bits that it has found to interact.
-    fn links(&self) -> Vec<&[usize]> {
+    fn links(&self) -> Vec<Bits> {
         Vec::new()
     }
 
@@ -120,7 +121,7 @@ proposers! {
     PeakRelocation or "shift" => peak_relocation: memory::peak_relocation::PeakRelocation = |_| Default::default(),
     PlateauWalk or "stroll" => plateau_walk: local::plateau::PlateauWalk = |_| Default::default(),
     Knapsack or "frontier" => knapsack: knapsack::Knapsack = |_| Default::default(),
-    Surrogate => surrogate: surrogate::exact::Surrogate = |shared: &Shared| surrogate::exact::Surrogate::new(shared.bits),
+    Surrogate => surrogate: surrogate::exact::Surrogate = surrogate::exact::Surrogate::new,
     HillClimbing or "climber" => hill_climbing: local::hill_climbing::HillClimbing = local::hill_climbing::HillClimbing::new,
     IteratedSearch or "kicker" => iterated_search: local::iterated::IteratedSearch = |_| Default::default(),
     Swaps or "trader" => swaps: local::swaps::Swaps = local::swaps::Swaps::new,

@@ -196,22 +196,32 @@ impl Scale {
     }
 
     /// Whether an observed outcome is no measurement: a failure, an infinity, or a sentinel such as a cost of 1e9.
-    #[allow(dead_code)]
     pub fn is_void(&self, Outcome { value, violation }: Outcome) -> bool {
         !self.epoch.values.holds(value) || violation > self.epoch.violations.high.max(self.jitter.violation)
     }
 
-    /// One number that ranks outcomes nearly as their ordering does, for the parts that need arithmetic.
-    pub fn merit(&mut self, outcome: Outcome) -> f64 {
-        let mut merit = outcome.value;
-        if !outcome.feasible() {
-            if self.penalty == 0.0 && self.epoch.violations.low > 0.0 {
-                let spread = self.widest();
-                self.penalty = if spread > 0.0 { PENALTY * spread / self.epoch.violations.low } else { 1.0 };
-            }
-            merit -= self.penalty * outcome.violation;
+    /// The value less a penalty for the violation.
+    pub fn penalised(&mut self, outcome: Outcome) -> f64 {
+        if outcome.feasible() {
+            return outcome.value;
         }
-        self.transform.map_or(merit, |transform| transform.apply(merit))
+        if self.penalty == 0.0 && self.epoch.violations.low > 0.0 {
+            self.penalty = if self.varied() { PENALTY * self.widest() / self.epoch.violations.low } else { 1.0 };
+        }
+        outcome.value - self.penalty * outcome.violation
+    }
+
+    /// One number that ranks outcomes nearly as their ordering does, for the parts that need arithmetic.
+    #[inline]
+    pub fn merit(&mut self, outcome: Outcome) -> f64 {
+        let penalised = self.penalised(outcome);
+        self.transform.map_or(penalised, |transform| transform.apply(penalised))
+    }
+
+    /// The value that has a merit, unless merits include penalties.
+    pub fn value(&self, merit: f64) -> Option<f64> {
+        let value = self.transform.map_or(merit, |transform| transform.undo(merit));
+        (self.penalty == 0.0 && value.is_finite()).then_some(value)
     }
 
     /// How far rounding and jitter may move a sum of `terms` merits.

@@ -1,14 +1,22 @@
 //! Undoes a transform of a sum: a power, a root, an exponential or a logarithm, with any offset and scale.
 //!
-//! Two independent flips add up in the sum. That gives one equation for the transform at each level of the value.
+//! Two independent moves add up in the sum. That gives one equation for the transform at each level of the value.
 
 use serde::{Deserialize, Serialize};
 
-/// The values of a point, of two single flips of it, and of both flips together.
+/// The values of a point, of two single moves from it, and of both moves together.
 pub type Face = [f64; 4];
 
 /// How well a face must add up, as a share of the range of the values.
 const FIT: f64 = 1e-9;
+/// The share of the faces that must add up. The others may be those of linked variables.
+const FITTING: f64 = 0.6;
+/// The curves that are searched: up to a factor of about 1e7 in slope. Lopsided, so that no bisection meets zero.
+const CURVES: (f64, f64) = (-16.0, 16.5);
+/// The logarithms of `1 + bend` that are searched, in cells that each hold at most one solution, and avoid zero.
+const STRETCHES: [f64; 11] = [-9.7, -7.7, -5.7, -3.7, -1.7, 0.3, 2.3, 4.3, 6.3, 8.3, 10.3];
+/// Halvings that exhaust a double.
+const HALVINGS: usize = 56;
 
 /// `exp(curve * log(1 + bend * z))`, suitably scaled, of the value's place `z` in the range that it was fitted on.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -25,7 +33,7 @@ fn bisect(mut low: f64, mut high: f64, sign: impl Fn(f64) -> bool) -> Option<f64
     if at_low == sign(high) {
         return None;
     }
-    for _ in 0..56 {
+    for _ in 0..HALVINGS {
         let middle = (low + high) / 2.0;
         *if sign(middle) == at_low { &mut low } else { &mut high } = middle;
     }
@@ -33,14 +41,14 @@ fn bisect(mut low: f64, mut high: f64, sign: impl Fn(f64) -> bool) -> Option<f64
 }
 
 impl Transform {
-    /// A transform under which most of the faces add up. Some will not: those whose two bits are linked.
+    /// A transform under which most of the faces add up.
     pub fn fit(near: &[Face], far: &[Face]) -> Option<Self> {
         let values = || near.iter().chain(far).flatten().copied();
         let (lowest, highest) = (values().reduce(f64::min)?, values().reduce(f64::max)?);
         let plain = Self { lowest, range: highest - lowest, bend: 0.0, curve: 0.0 };
         let explains = |transform: &Self| {
             let fitting = near.iter().chain(far).filter(|face| transform.defect(face).abs() <= FIT * transform.range);
-            5 * fitting.count() >= 3 * (near.len() + far.len())
+            fitting.count() as f64 >= FITTING * (near.len() + far.len()) as f64
         };
         near.iter().zip(far).filter_map(|(near, far)| plain.through(near, far)).find(explains)
     }
@@ -50,6 +58,14 @@ impl Transform {
             if rate == 0.0 { z } else { function(rate * z) / function(rate) }
         };
         self.range * share(libm::expm1, self.curve, share(libm::log1p, self.bend, (value - self.lowest) / self.range))
+    }
+
+    pub fn undo(&self, sum: f64) -> f64 {
+        let place = |inverse: fn(f64) -> f64, whole: f64, rate: f64, share: f64| {
+            if rate == 0.0 { share } else { inverse(share * whole) / rate }
+        };
+        let bent = place(libm::log1p, libm::expm1(self.curve), self.curve, sum / self.range);
+        self.lowest + self.range * place(libm::expm1, libm::log1p(self.bend), self.bend, bent)
     }
 
     /// The error of the fit, which takes the place of rounding.
@@ -66,14 +82,14 @@ impl Transform {
     fn through(self, near: &Face, far: &Face) -> Option<Self> {
         let straightening = |face: &Face, stretch: f64| {
             let bend = libm::expm1(stretch);
-            bisect(-16.0, 16.5, |curve| Self { bend, curve, ..self }.defect(face) > 0.0).map(|curve| Self {
+            bisect(CURVES.0, CURVES.1, |curve| Self { bend, curve, ..self }.defect(face) > 0.0).map(|curve| Self {
                 bend,
                 curve,
                 ..self
             })
         };
         let gap = |stretch: f64| Some(straightening(near, stretch)?.curve - straightening(far, stretch)?.curve);
-        let cells = (-5..5).map(|cell| (2.0 * f64::from(cell) + 0.3, 2.0 * f64::from(cell) + 2.3));
+        let cells = STRETCHES.windows(2).map(|cell| (cell[0], cell[1]));
         let mut solvable = cells.filter(|&(low, high)| gap(low).and(gap(high)).is_some());
         let stretch = solvable.find_map(|(low, high)| bisect(low, high, |stretch| gap(stretch) > Some(0.0)))?;
         straightening(near, stretch)
@@ -105,6 +121,7 @@ mod tests {
             let fitted = fit(transform).expect("the transform is of the family");
             let [a, b, c] = [10.0, 35.0, 60.0].map(|sum| fitted.apply(transform(sum)));
             assert!(b > a && (a + c - 2.0 * b).abs() < 100.0 * fitted.precision());
+            assert!((fitted.undo(b) - transform(35.0)).abs() < 1e-9 * fitted.range);
         }
     }
 

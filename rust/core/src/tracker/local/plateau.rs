@@ -5,7 +5,6 @@
 use serde::{Deserialize, Serialize};
 use smallvec::smallvec;
 
-use crate::bits;
 use crate::estimate::Estimate;
 use crate::outcome::Outcome;
 use crate::strategy::Solution;
@@ -14,7 +13,7 @@ use crate::tracker::local::descent::Descent;
 use crate::tracker::proposers::{Proposer, Request};
 use crate::tracker::scheduler::{Claim, URGENT, fading};
 use crate::tracker::shared::Shared;
-use crate::tracker::surrogate::exact::{Polynomial, Snapshot};
+use crate::tracker::surrogate::exact::{Basis, Literal, Polynomial, Snapshot};
 
 /// Rounds without gain that make a fatigue of 1.
 const STAMINA: usize = 4;
@@ -47,17 +46,25 @@ impl Walk {
         // Expectations that have led nowhere for a while are more likely to be in the way.
         let rounds = (self.moves - self.gained_at) as f64 / self.flips.len() as f64;
         let faith = 2.0 / (1.0 + rounds * rounds);
-        let here = bits::xor(&self.descent.centre.row, self.model.anchor());
+        let here = self.model.basis().point(&self.descent.centre.row);
         for bit in positions {
             let flip = &mut self.flips[bit];
-            flip.predicted = self.model.effect(&here, bit);
+            flip.predicted = {
+                let variable = self.model.basis().space().owner(bit);
+                let mut row = self.descent.centre.row.clone();
+                crate::bits::flip(&mut row, bit);
+                self.model.effect(&here, Literal { variable, level: self.model.basis().space().level(&row, variable) })
+            };
             let expected = (flip.predicted + flip.surprise) / loss.max(f64::MIN_POSITIVE);
             flip.frequency = libm::exp2((faith * expected).clamp(-8.0, 1.0));
         }
     }
 
     fn moved(&mut self, positions: &[usize], loss: f64) {
-        let partners = |&bit: &usize| self.model.terms()[bit].extensions.iter().map(|&(other, _)| other).chain([bit]);
+        let partners = |&bit: &usize| {
+            let space = self.model.basis().space();
+            self.model.partners(space.owner(bit)).flat_map(|variable| space.bits_of(variable))
+        };
         self.predict(positions.iter().flat_map(partners).collect::<Vec<_>>(), loss);
     }
 }
@@ -78,12 +85,13 @@ impl PlateauWalk {
         if !useful || shared.scale.constrained() {
             return;
         }
-        let past = facts.past_model.as_ref().map(|past| Polynomial::restore(shared.bits, &past.polynomial));
-        let model = past.unwrap_or_else(|| Polynomial::new(shared.bits));
+        let past = facts.past_model.as_ref().map(|past| past.polynomial.restore(&shared.space));
+        let model = past.unwrap_or_else(|| Polynomial::new(Basis::new(&shared.space, &shared.best.row, 0)));
         let long_ago = |shared: &mut Shared| -(10.0 + shared.random.unit()) * shared.bits as f64;
+        let bits = shared.bits;
         let flip = |_| Flip { predicted: 0.0, surprise: 0.0, frequency: 0.0, tried_at: long_ago(shared) };
         let mut walk = Walk {
-            flips: (0..model.bits()).map(flip).collect(),
+            flips: (0..bits).map(flip).collect(),
             model,
             descent: Descent::new(shared.best.clone(), Vec::new()),
             moves: 0,

@@ -5,15 +5,21 @@ use std::collections::VecDeque;
 use serde::{Deserialize, Serialize};
 
 use crate::outcome::Outcome;
+use crate::space::Mapping;
 use crate::strategy::{Knowledge, Solution};
 use crate::tracker::proposers::{Proposer, Request};
 use crate::tracker::scheduler::{Claim, DECISIVE, URGENT};
 use crate::tracker::shared::Shared;
 use crate::tracker::surrogate::exact::Snapshot;
 
+/// Trying each costs one evaluation after a change.
 const MOST_ENVIRONMENTS: usize = 64;
-/// In all stored models together.
+/// In all stored models together: some 15 MB.
 const MOST_TERMS: usize = 200_000;
+/// The urgency of an environment without a model, in repairs: if none has come back lately, and what each that has adds.
+const UNKNOWN_URGENCY: (f64, f64) = (0.2, 8.0);
+/// Under noise, a value is as it was if it lies within so many standard deviations.
+const DEVIATIONS: f64 = 3.0;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 struct Environment {
@@ -36,7 +42,7 @@ pub struct Memory {
     /// Oldest first.
     environments: VecDeque<Environment>,
     /// Indices still to try, the most promising last.
-    agenda: Vec<(Prospect, usize)>,
+    untried: Vec<(Prospect, usize)>,
     recognised: Option<usize>,
     /// How often, lately, a change brought back an earlier environment.
     recurrence: f64,
@@ -60,27 +66,39 @@ impl Memory {
 
     /// Orders the environments by what the first outcome after a change says of them.
     fn plan(&mut self, shared: &mut Shared) {
-        let (merit, tolerance) = (shared.scale.merit(shared.best.outcome), shared.scale.tolerance(shared.bits));
+        let (merit, tolerance) = (shared.scale.merit(shared.best.outcome), shared.scale.tolerance(shared.space.len()));
         let prospect = |model: &Snapshot| {
-            if (model.predict(&shared.best.row) - merit).abs() <= tolerance {
+            if (model.predict(&shared.space, &shared.best.row) - merit).abs() <= tolerance {
                 Prospect::Alike
             } else {
                 Prospect::Unlike
             }
         };
         let others = self.environments.iter().enumerate().filter(|(_, other)| other.best.row != shared.best.row);
-        self.agenda =
+        self.untried =
             others.map(|(index, other)| (other.model.as_ref().map_or(Prospect::Unknown, prospect), index)).collect();
-        self.agenda.sort_unstable();
+        self.untried.sort_unstable();
+    }
+
+    /// Takes over the environments of an earlier space.
+    #[expect(dead_code)]
+    pub fn carry(&mut self, old: &Self, mapping: &Mapping, _: &mut Shared) {
+        self.recurrence = old.recurrence;
+        for Environment { best, model } in &old.environments {
+            let best = Solution { row: mapping.point(&best.row), outcome: best.outcome };
+            self.remember(best, model.as_ref().map(|model| model.carried(mapping)));
+        }
     }
 }
 
 impl Proposer for Memory {
     fn claim(&self, shared: &Shared) -> Claim {
-        match self.agenda.last() {
+        match self.untried.last() {
             None => Claim::IDLE,
             Some((Prospect::Alike, _)) => Claim::urgent(DECISIVE, shared.patience()),
-            Some((Prospect::Unknown, _)) => Claim::urgent(URGENT * (0.2 + 8.0 * self.recurrence), shared.patience()),
+            Some((Prospect::Unknown, _)) => {
+                Claim::urgent(URGENT * (UNKNOWN_URGENCY.0 + UNKNOWN_URGENCY.1 * self.recurrence), shared.patience())
+            }
             Some((Prospect::Unlike, _)) => Claim::routine(1.0),
         }
     }
@@ -98,18 +116,19 @@ impl Proposer for Memory {
     }
 
     fn next(&mut self, _: &mut Shared) -> Option<Request> {
-        self.agenda.pop().map(|(_, index)| (self.environments[index].best.row.clone(), index as u64))
+        self.untried.pop().map(|(_, index)| (self.environments[index].best.row.clone(), index as u64))
     }
 
     fn take(&mut self, ticket: u64, _: &[u64], outcome: Outcome, shared: &mut Shared) {
         let then = self.environments[ticket as usize].best.outcome;
-        let tolerance = shared.scale.tolerance(1) + 3.0 * shared.noise.unwrap_or(0.0);
-        let same = outcome.violation == then.violation && (outcome.value - then.value).abs() <= tolerance;
+        let tolerance = shared.scale.tolerance(1) + DEVIATIONS * shared.noise.unwrap_or(0.0);
+        let same = (outcome.violation - then.violation).abs() <= shared.situation.tolerance.violation
+            && (outcome.value - then.value).abs() <= tolerance;
         if same && self.recognised.is_none() && outcome >= shared.best.outcome {
             self.recognised = Some(ticket as usize);
             self.recurrence += 0.5;
             (shared.recognised, shared.confirmed) = (Some(self.environments[ticket as usize].model.clone()), true);
-            self.agenda.iter_mut().for_each(|(prospect, _)| *prospect = Prospect::Unlike);
+            self.untried.iter_mut().for_each(|(prospect, _)| *prospect = Prospect::Unlike);
         }
     }
 
@@ -119,7 +138,7 @@ impl Proposer for Memory {
         let unsettled = shared.settled.as_ref().is_none_or(|settled| settled.row != shared.best.row);
         let bests = shared.settled.iter().chain(unsettled.then_some(&shared.best));
         bests.filter(|best| !best.outcome.failed()).for_each(|best| self.remember(best.clone(), model.cloned()));
-        self.agenda.clear();
+        self.untried.clear();
         self.recurrence /= 2.0;
     }
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-/// The most moves whose every combination of gains is considered.
+/// The most moves whose every combination of gains is considered: beyond that, several nearly always fit.
 const MOST_COMBINED: usize = 6;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -26,6 +26,11 @@ impl<T> GroupTest<T> {
     /// The moves to make together next: all at first, and then half.
     pub fn trial(&self) -> impl ExactSizeIterator<Item = &T> {
         self.moves[..self.moves.len() >> u8::from(self.total.is_some())].iter().map(|(made, _)| made)
+    }
+
+    /// A test of its own for each move.
+    pub fn apart(self) -> impl Iterator<Item = Self> {
+        self.moves.into_iter().map(|single| Self::new(vec![single]))
     }
 
     /// Takes the gain of that trial. The other half's follows by subtraction.

@@ -1,5 +1,6 @@
 //! What earlier environments say about the present one.
 
 pub mod environments;
-pub mod group_testing;
+mod group_testing;
 pub mod peak_relocation;
+mod shapes;

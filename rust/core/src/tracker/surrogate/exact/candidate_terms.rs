@@ -1,4 +1,4 @@
-//! Terms that a new one suggests. A guess costs one evaluation where a hunt costs dozens.
+//! Terms that a new one suggests. Trying one costs one evaluation, where finding it by bisection costs dozens.
 
 use serde::{Deserialize, Serialize};
 use smallvec::smallvec;
@@ -8,77 +8,102 @@ use crate::estimate::update_rate;
 use crate::random::Random;
 use crate::tracker::linkage::groups::{Bits, LARGEST_GROUP};
 
-/// Guesses of a size are made while they are right this often.
+/// Candidates of a kind are tried while they are terms this often, which makes them as cheap as bisection.
 const WORTHWHILE: f64 = 0.07;
+/// The rate that is supposed at first, and the trials that it remembers: enough for one table to fail.
+const FIRST_RATE: f64 = 0.3;
+const MEMORY: f64 = 48.0;
+/// Of a kind that does not pay, one is tried for so many new terms, in case it begins to.
+const SAMPLING: usize = 4;
+/// The kind of a term with another level of one variable. Any other candidate's kind is its size.
+const SIBLING: usize = 0;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Candidate {
+    pub indicators: Bits,
+    kind: usize,
+}
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct CandidateTerms {
     /// New terms whose suggestions have not been listed yet.
-    leads: Vec<usize>,
-    listed: Vec<Bits>,
-    /// By size.
+    sources: Vec<usize>,
+    listed: Vec<Candidate>,
+    /// By kind.
     hit_rates: Vec<f64>,
 }
 
 impl Default for CandidateTerms {
     fn default() -> Self {
-        Self { leads: Vec::new(), listed: Vec::new(), hit_rates: vec![0.3; LARGEST_GROUP + 1] }
+        Self { sources: Vec::new(), listed: Vec::new(), hit_rates: vec![FIRST_RATE; LARGEST_GROUP + 1] }
     }
 }
 
 impl CandidateTerms {
     pub fn follow(&mut self, id: usize) {
-        self.leads.push(id);
+        self.sources.push(id);
     }
 
     pub fn clear(&mut self) {
-        self.leads.clear();
+        self.sources.clear();
         self.listed.clear();
     }
 
-    pub fn record(&mut self, size: usize, hit: bool) {
-        update_rate(&mut self.hit_rates[size], hit, 48.0);
+    pub fn record(&mut self, candidate: &Candidate, hit: bool) {
+        update_rate(&mut self.hit_rates[candidate.kind], hit, MEMORY);
     }
 
-    /// A term that is not in the model, though all its facets are.
-    pub fn next(&mut self, model: &Polynomial, random: &mut Random) -> Option<Bits> {
+    /// A term that is not in the model.
+    pub fn next(&mut self, model: &Polynomial, random: &mut Random) -> Option<Candidate> {
         loop {
-            while let Some(guess) = self.listed.pop() {
-                if model.find(&guess).is_none() {
-                    return Some(guess);
+            while let Some(candidate) = self.listed.pop() {
+                if model.find(&candidate.indicators).is_none() {
+                    return Some(candidate);
                 }
             }
-            let lead = self.leads.pop()?;
-            self.list(lead, model, random);
+            let source = self.sources.pop()?;
+            self.list(source, model, random);
         }
     }
 
     fn list(&mut self, id: usize, model: &Polynomial, random: &mut Random) {
-        let term = &model.terms()[id];
+        let (term, basis) = (&model.terms()[id], model.basis());
+        let apart = |a: usize, b: usize| basis.variable(a) != basis.variable(b);
+        // Larger terms, all of whose facets are terms.
         let mut larger = Vec::new();
-        for &(bit, _) in &model.terms()[term.facets[0]].extensions {
-            if !term.bits.contains(&bit) && term.facets[1..].iter().all(|&facet| model.extend(facet, bit).is_some()) {
-                larger.push(term.bits.iter().copied().chain([bit]).collect());
+        for &(other, _) in &model.terms()[term.facets[0]].extensions {
+            if apart(other, term.indicators[0]) && term.facets[1..].iter().all(|&id| model.extend(id, other).is_some())
+            {
+                larger.push(term.indicators.iter().copied().chain([other]).collect());
             }
         }
-        self.offer(larger, term.bits.len() + 1, random);
-        if let [a, b] = term.bits[..] {
+        self.offer(larger, term.indicators.len() + 1, random);
+        // Pairs that would close a triangle.
+        if let [a, b] = term.indicators[..] {
             let others = |near: usize, far: usize| {
-                let neighbours = model.terms()[near].extensions.iter().filter(move |&&(bit, _)| bit != far);
-                neighbours.map(move |&(bit, _)| smallvec![far, bit])
+                let neighbours = model.terms()[near].extensions.iter().filter(move |&&(other, _)| apart(other, far));
+                neighbours.map(move |&(other, _)| smallvec![far, other])
             };
             self.offer(others(a, b).chain(others(b, a)).collect(), 2, random);
         }
+        let mut siblings = Vec::new();
+        for (place, &indicator) in term.indicators.iter().enumerate() {
+            for other in basis.indicators(basis.variable(indicator)).filter(|&other| other != indicator) {
+                let mut sibling = term.indicators.clone();
+                sibling[place] = other;
+                siblings.push(sibling);
+            }
+        }
+        self.offer(siblings, SIBLING, random);
     }
 
-    /// A kind of guess that does not pay is still sampled, in case it begins to.
-    fn offer(&mut self, mut candidate_terms: Vec<Bits>, size: usize, random: &mut Random) {
-        let Some(&hit_rate) = self.hit_rates.get(size) else { return };
+    fn offer(&mut self, mut terms: Vec<Bits>, kind: usize, random: &mut Random) {
+        let Some(&hit_rate) = self.hit_rates.get(kind) else { return };
         if hit_rate < WORTHWHILE {
-            random.shuffle(&mut candidate_terms);
-            candidate_terms.truncate(usize::from(random.below(4) == 0));
+            random.shuffle(&mut terms);
+            terms.truncate(usize::from(random.below(SAMPLING) == 0));
         }
-        candidate_terms.iter_mut().for_each(|guess| guess.sort_unstable());
-        self.listed.extend(candidate_terms);
+        terms.iter_mut().for_each(|term| term.sort_unstable());
+        self.listed.extend(terms.into_iter().map(|indicators| Candidate { indicators, kind }));
     }
 }

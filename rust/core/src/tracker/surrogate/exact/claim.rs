@@ -1,7 +1,9 @@
 //! How much the exact model wants evaluations, and what it tells the other proposers.
 
-use super::{PATIENCE, Surrogate};
+use super::trust::PATIENCE;
+use super::{Snapshot, Surrogate};
 use crate::tracker::facts::{ModelStatus, PastModel};
+use crate::tracker::linkage::groups::Bits;
 use crate::tracker::memory::peak_relocation::LARGEST_TABLE;
 use crate::tracker::scheduler::{Claim, URGENT, fading};
 use crate::tracker::shared::Shared;
@@ -10,31 +12,75 @@ use crate::tracker::shared::Shared;
 const REPAIR: f64 = 6.0;
 /// The routine weight with which a model keeps checking itself.
 const UPKEEP: f64 = 0.125;
+/// The weight of a model that is not likely to pay soon, and of one that is only part of the answer.
+const UNLIKELY: f64 = 1.0;
+const PARTIAL: f64 = 4.0;
+/// A model is beyond the budget while it would have this many pairs for each evaluation so far.
+const AFFORDABLE_PAIRS: f64 = 4.0;
+/// Terms per indicator from which a model is slow to learn, and to measure again.
+const DENSE: usize = 6;
 
 impl Surrogate {
     pub(super) fn wanted(&self, shared: &Shared) -> Claim {
-        let (facts, patience) = (&shared.facts, PATIENCE * shared.bits as f64);
-        if !self.awake(shared) || facts.relocating || facts.walk_gaining || !(self.proven || facts.repaired()) {
+        let (facts, basis) = (&shared.facts, self.model.basis());
+        let (patience, leading) = (PATIENCE * basis.len().max(1) as f64, self.trust.proven && !basis.has_wide());
+        if !self.awake(shared) || facts.relocating || facts.walk_gaining || !(leading || facts.repaired()) {
             return Claim::IDLE;
         }
-        if self.has_moves() {
+        if self.predicted_moves.pending() {
             return Claim::urgent(URGENT, patience);
         }
         // It is backed while it learns, and less the longer that takes. It gives way where a limit may rule it out.
-        let deferred = shared.limited() || shared.age() < REPAIR && self.debt() > PATIENCE / 4.0;
-        let keenness = if deferred && !self.proven { 1.0 } else { URGENT };
-        let backing = if self.trusted() { 0.0 } else { keenness * fading(self.debt() / PATIENCE) };
-        Claim::urgent(backing, 2.0 * patience).plus_routine(UPKEEP)
+        let keenness = match () {
+            _ if self.trusted() => 0.0,
+            _ if leading => URGENT,
+            _ if self.unaffordable(shared) => UPKEEP,
+            _ if shared.limited() || shared.age() < REPAIR && self.debt() > PATIENCE / 4.0 => UNLIKELY,
+            _ if basis.has_wide() => PARTIAL,
+            _ => URGENT,
+        };
+        Claim::urgent(keenness * fading(self.debt() / PATIENCE), 2.0 * patience).plus_routine(UPKEEP)
     }
 
+    fn unaffordable(&self, shared: &Shared) -> bool {
+        let pairs = self.additivity.density() * (self.model.basis().len() as f64).powi(2) / 2.0;
+        pairs > AFFORDABLE_PAIRS * shared.clock as f64
+    }
+
+    /// Where there are wide variables, the other proposers must not wait for it.
     pub(super) fn status(&self, shared: &Shared) -> ModelStatus {
-        let awake = self.awake(shared);
-        let (promising, proven) = (awake && self.debt() < PATIENCE, awake && self.proven);
-        ModelStatus { awake, promising, proven, trusted: self.trusted(), dense: self.dense() }
+        let (basis, terms) = (self.model.basis(), self.model.terms().len());
+        let awake = self.awake(shared) && !basis.has_wide();
+        ModelStatus {
+            awake,
+            promising: awake && self.debt() < PATIENCE && !self.unaffordable(shared),
+            proven: awake && self.trust.proven,
+            trusted: awake && self.trusted(),
+            dense: terms >= DENSE * basis.len(),
+        }
     }
 
     pub(super) fn past(&self) -> PastModel {
-        let tables = self.proven.then(|| self.tables(LARGEST_TABLE));
-        PastModel { polynomial: self.model.snapshot(), complete: self.complete(), tables }
+        let measured = self.anchored() && self.coefficient_update.complete();
+        let (polynomial, proven) = (Snapshot::of(&self.model), self.trust.proven);
+        PastModel {
+            polynomial,
+            complete: proven && (measured || self.validated()),
+            tables: proven.then(|| self.tables()),
+        }
+    }
+
+    /// The small components. Each that is known to hold in this epoch has its value at every combination of levels.
+    fn tables(&self) -> Vec<(Bits, Option<Vec<f64>>)> {
+        let basis = self.model.basis();
+        let mut outdated = vec![false; basis.space().len()];
+        for (id, term) in self.model.terms().iter().enumerate().filter(|_| !self.validated()) {
+            outdated[basis.variable(term.indicators[0])] |= !self.anchored() || !self.coefficient_update.measured(id);
+        }
+        let grow = |size: usize, &variable: &usize| size.checked_mul(basis.indicators(variable).len() + 1);
+        let small = |group: &Vec<usize>| group.iter().try_fold(1, grow).is_some_and(|size| size <= LARGEST_TABLE);
+        let table = |group: &[usize]| group.iter().all(|&each| !outdated[each]).then(|| self.model.table(group));
+        let components = self.model.components().into_iter().filter(small);
+        components.map(|group| (Bits::from_slice(&group), table(&group))).collect()
     }
 }

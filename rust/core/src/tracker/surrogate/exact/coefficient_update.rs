@@ -1,4 +1,4 @@
-//! Measures the weights of a polynomial's terms, one evaluation each, the likeliest to have changed first.
+//! Orders the measurement of a polynomial's weights, one evaluation each, the likeliest to have changed first.
 
 use std::collections::VecDeque;
 
@@ -6,7 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use super::polynomial::{Polynomial, Term};
 use crate::estimate::update_rate;
-use crate::tracker::linkage::groups::Bits;
+
+/// Terms whose indicators have all changed go first while they change this often, over about so many of them.
+const CONTAGIOUS: f64 = 0.15;
+const MEMORY: f64 = 16.0;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 enum Status {
@@ -21,11 +24,13 @@ enum Status {
 }
 
 /// In order of precedence.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Queue {
-    /// Terms within a misprediction, or all of whose facets have changed.
+    /// Terms within a misprediction, or all of whose indicators have changed.
     Suspects,
-    Singles,
+    /// Terms next to a change.
+    Adjacent,
+    /// Terms that nothing speaks against.
     Rest,
 }
 
@@ -35,37 +40,36 @@ pub struct CoefficientUpdate {
     queues: [VecDeque<usize>; 3],
     /// Terms that are not yet measured.
     unmeasured: usize,
-    /// How often a term whose bits have all changed has changed itself.
+    /// Terms from earlier epochs.
+    inherited: usize,
+    /// How often such a term whose indicators have all changed has changed itself.
     contagion: f64,
 }
 
 impl Default for CoefficientUpdate {
     fn default() -> Self {
-        Self { status: Vec::new(), queues: Default::default(), unmeasured: 0, contagion: 1.0 }
+        Self { status: Vec::new(), queues: Default::default(), unmeasured: 0, inherited: 0, contagion: 1.0 }
     }
 }
 
 impl CoefficientUpdate {
-    /// Flips that cost least come first: they are the likeliest to gain now.
-    pub fn begin(&mut self, model: &Polynomial, mut singles: Bits) {
-        singles.sort_by(|&a, &b| model.terms()[b].weight.total_cmp(&model.terms()[a].weight));
-        // Those that the last epoch was too short for go before all.
-        singles.sort_by_key(|&bit| self.status.get(bit).is_some() && self.measured(bit));
-        self.queues = [VecDeque::new(), singles.into_iter().collect(), VecDeque::new()];
-        self.unmeasured = model.terms().len();
-        self.status = vec![Status::Stale; self.unmeasured];
+    /// Makes all weights stale. Single indicators are for the caller to [`Self::ask`] for, or to [`Self::enqueue`].
+    pub fn begin(&mut self, model: &Polynomial) {
+        (self.queues, self.unmeasured) = (Default::default(), model.terms().len());
+        (self.status, self.inherited) = (vec![Status::Stale; self.unmeasured], self.unmeasured);
     }
 
     pub fn complete(&self) -> bool {
         self.unmeasured == 0
     }
 
-    pub fn has(&self, queue: Queue) -> bool {
-        !self.queues[queue as usize].is_empty()
+    pub fn measured(&self, id: usize) -> bool {
+        matches!(self.status.get(id), Some(Status::Same | Status::Changed))
     }
 
-    pub fn measured(&self, id: usize) -> bool {
-        matches!(self.status[id], Status::Same | Status::Changed)
+    /// Whether a term is neither measured nor about to be.
+    pub fn stale(&self, id: usize) -> bool {
+        self.status[id] == Status::Stale
     }
 
     /// A weight is what its facets leave unexplained, so they are measured first.
@@ -74,48 +78,73 @@ impl CoefficientUpdate {
             && model.terms()[id].facets.iter().all(|&facet| self.measured(facet))
     }
 
-    fn all_bits_changed(&self, id: usize, model: &Polynomial) -> bool {
-        model.terms()[id].bits.iter().all(|&bit| self.status[bit] == Status::Changed)
+    fn changed_indicators(&self, term: &Term) -> usize {
+        term.indicators.iter().filter(|&&indicator| self.status[indicator] == Status::Changed).count()
+    }
+
+    pub fn enqueue(&mut self, queue: Queue, id: usize) {
+        self.queues[queue as usize].push_back(id);
     }
 
     /// Puts a term, which may be new, ahead of the others, with all its subsets.
     pub fn demand(&mut self, id: usize, model: &Polynomial) {
         self.unmeasured += model.terms().len() - self.status.len();
         self.status.resize(model.terms().len(), Status::Stale);
-        if self.status[id] == Status::Stale {
+        if self.stale(id) {
             self.status[id] = Status::Wanted;
             model.terms()[id].facets.iter().for_each(|&facet| self.demand(facet, model));
             if self.ready(id, model) {
-                self.queues[Queue::Suspects as usize].push_back(id);
+                self.enqueue(Queue::Suspects, id);
             }
         }
+    }
+
+    /// Has a term measured once more, after those next to a change.
+    pub fn repeat(&mut self, id: usize) {
+        self.unmeasured += usize::from(self.measured(id));
+        self.status[id] = Status::Wanted;
+        self.enqueue(Queue::Adjacent, id);
+    }
+
+    /// Whether a term can be measured now; if so, it counts as asked for.
+    pub fn ask(&mut self, id: usize, model: &Polynomial) -> bool {
+        let ready = self.ready(id, model);
+        if ready {
+            self.status[id] = Status::Asked;
+        }
+        ready
     }
 
     pub fn next(&mut self, queue: Queue, model: &Polynomial) -> Option<usize> {
         loop {
             let id = self.queues[queue as usize].pop_front()?;
-            if self.ready(id, model) {
-                self.status[id] = Status::Asked;
+            if self.ask(id, model) {
                 return Some(id);
             }
         }
     }
 
     pub fn record(&mut self, id: usize, changed: bool, model: &Polynomial) {
-        if id >= model.bits() && self.all_bits_changed(id, model) {
-            update_rate(&mut self.contagion, changed, 16.0);
+        let term = &model.terms()[id];
+        if (model.basis().len()..self.inherited).contains(&id) && self.changed_indicators(term) == term.indicators.len()
+        {
+            update_rate(&mut self.contagion, changed, MEMORY);
         }
         self.status[id] = if changed { Status::Changed } else { Status::Same };
         self.unmeasured -= 1;
-        for &(other, larger) in &model.terms()[id].extensions {
-            let Term { bits, weight, .. } = &model.terms()[larger];
-            if changed && bits.len() == 2 && *weight != 0.0 && self.status[other] == Status::Stale {
-                self.queues[Queue::Suspects as usize].push_back(other);
+        for &(other, id) in &term.extensions {
+            let larger = &model.terms()[id];
+            if changed && larger.indicators.len() == 2 && self.stale(other) {
+                self.enqueue(if larger.weight == 0.0 { Queue::Adjacent } else { Queue::Suspects }, other);
             }
-            if self.ready(larger, model) {
-                let likely = self.contagion > 0.15 && self.all_bits_changed(larger, model);
-                let queue = if likely || self.status[larger] == Status::Wanted { Queue::Suspects } else { Queue::Rest };
-                self.queues[queue as usize].push_back(larger);
+            if self.ready(id, model) {
+                let queue = match self.changed_indicators(larger) {
+                    _ if self.status[id] == Status::Wanted => Queue::Suspects,
+                    count if count == larger.indicators.len() && self.contagion > CONTAGIOUS => Queue::Suspects,
+                    0 if !changed => Queue::Rest,
+                    _ => Queue::Adjacent,
+                };
+                self.enqueue(queue, id);
             }
         }
     }

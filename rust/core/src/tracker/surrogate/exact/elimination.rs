@@ -1,13 +1,18 @@
-//! Maximises a polynomial exactly over a region of its bits, the others held, by variable elimination.
+//! Maximises a polynomial exactly over a region of its variables, the others held, by variable elimination.
 
-use super::polynomial::{Polynomial, sum_over_subsets};
+use super::polynomial::{Polynomial, Term, sum_over_subsets};
 use crate::bits;
-use crate::tracker::linkage::groups::LARGEST_GROUP;
 
 /// A set of places in a region.
 type Mask = u128;
 
 pub const LARGEST_REGION: usize = Mask::BITS as usize;
+/// Sizes of tables are logarithms, counted in these parts of a bit.
+const BIT: u32 = 8;
+/// A region with at most 4,096 points is solved whole, however its variables interact.
+const SMALL_REGION: u32 = 12 * BIT;
+/// Rough nanoseconds for a region, for each of its variables and terms, and for each entry of a table.
+const WORK: (usize, usize, usize) = (500, 100, 4);
 
 fn places(mut mask: Mask) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
@@ -17,119 +22,165 @@ fn places(mut mask: Mask) -> impl Iterator<Item = usize> {
     })
 }
 
-/// The index of `mask` in a table over `scope`.
-fn compress(mask: Mask, scope: Mask) -> usize {
-    places(mask & scope).map(|place| 1 << (scope & ((1 << place) - 1)).count_ones()).sum()
+/// The size of a table over some places.
+struct Sizes {
+    each: Vec<u32>,
+    uniform: bool,
 }
 
-/// Connected bits around a seed.
+impl Sizes {
+    fn new(radices: impl Iterator<Item = usize>) -> Self {
+        let each: Vec<u32> = radices.map(|radix| (radix as u128).pow(BIT).next_power_of_two().ilog2()).collect();
+        Self { uniform: each.iter().all(|&size| size == each[0]), each }
+    }
+
+    #[inline]
+    fn of(&self, mask: Mask) -> u32 {
+        if self.uniform { mask.count_ones() * self.each[0] } else { places(mask).map(|place| self.each[place]).sum() }
+    }
+}
+
+/// Connected variables around a seed. One value serves for region after region, so each costs only its own size.
+#[derive(Debug, Clone, Default)]
 pub struct Region {
-    pub bits: Vec<usize>,
-    /// The place of each bit of the string, where it has one.
+    pub variables: Vec<usize>,
+    /// For each indicator of the model, the place of its variable, where that has one.
     place: Vec<Option<u8>>,
-    /// No interaction leads out of the region.
+    /// No interaction leads out of the region, and none of it had to be held.
     pub closed: bool,
 }
 
 impl Region {
-    pub fn around(seed: usize, size: usize, model: &Polynomial) -> Self {
-        let mut region = Self { bits: vec![seed], place: vec![None; model.bits()], closed: true };
-        region.place[seed] = Some(0);
+    pub fn grow(&mut self, seed: usize, size: usize, model: &Polynomial) {
+        let basis = model.basis();
+        self.place.resize(basis.len(), None);
+        self.variables.drain(..).for_each(|variable| self.place[basis.indicators(variable)].fill(None));
+        self.admit(seed, model);
+        self.closed = true;
         let mut visited = 0;
-        while region.closed && visited < region.bits.len() {
-            for &bit in model.interactions(region.bits[visited]).flat_map(|term| &term.bits) {
-                if region.place[bit].is_none() && region.bits.len() == size {
-                    region.closed = false;
-                } else if region.place[bit].is_none() {
-                    region.place[bit] = Some(region.bits.len() as u8);
-                    region.bits.push(bit);
+        while self.closed && visited < self.variables.len() {
+            let terms = basis.indicators(self.variables[visited]).flat_map(|indicator| model.interactions(indicator));
+            for &indicator in terms.flat_map(|term| &term.indicators) {
+                if self.place[indicator].is_none() && self.variables.len() == size {
+                    self.closed = false;
+                } else if self.place[indicator].is_none() {
+                    self.admit(basis.variable(indicator), model);
                 }
             }
             visited += 1;
         }
-        region
     }
 
-    /// The interactions that the bits outside leave alive.
-    fn terms(&self, flips: &[u64], model: &Polynomial) -> Vec<(Mask, f64)> {
+    fn admit(&mut self, variable: usize, model: &Polynomial) {
+        self.place[model.basis().indicators(variable)].fill(Some(self.variables.len() as u8));
+        self.variables.push(variable);
+    }
+
+    /// The places of a term's indicators, unless one that has none is off.
+    #[inline]
+    fn mask(term: &Term, point: &[u64], place: impl Fn(usize) -> Option<u8>) -> Option<Mask> {
+        term.indicators.iter().try_fold(0, |mask: Mask, &indicator| match place(indicator) {
+            Some(place) => Some(mask | 1 << place),
+            None => bits::get(point, indicator).then_some(mask),
+        })
+    }
+
+    /// The interactions that the variables outside leave alive.
+    fn terms<'a>(&self, point: &[u64], model: &'a Polynomial) -> Vec<(Mask, &'a Term)> {
         let mut terms = Vec::new();
-        for &bit in &self.bits {
-            for term in model
-                .interactions(bit)
-                .filter(|term| term.bits.iter().find(|&&b| self.place[b].is_some()) == Some(&bit))
-            {
-                let add = |mask: Mask, &other: &usize| match self.place[other] {
-                    Some(place) => Some(mask | 1 << place),
-                    None => bits::get(flips, other).then_some(mask),
-                };
-                terms.extend(term.bits.iter().try_fold(0, add).map(|mask| (mask, term.weight)));
+        for indicator in self.variables.iter().flat_map(|&variable| model.basis().indicators(variable)) {
+            for term in model.interactions(indicator) {
+                if term.indicators.iter().find(|&&other| self.place[other].is_some()) == Some(&indicator) {
+                    terms.extend(Self::mask(term, point, |other| self.place[other]).map(|mask| (mask, term)));
+                }
             }
         }
         terms
     }
 
-    /// Sets the region's `flips` to the best, with `bias(bit, flipped)` added to each single weight. Bits that would
-    /// need a table over more than `width` others are held too. Returns the work done.
+    /// Gives the region its best levels in `point`, with `bias(on)` added to the weight of each indicator. Variables
+    /// that would need a table of more than about `2^width` entries are held too. Returns the work done.
     pub fn maximize(
         &mut self,
-        flips: &mut [u64],
+        point: &mut [u64],
         model: &Polynomial,
-        width: usize,
+        width: u32,
         mut bias: impl FnMut(bool) -> f64,
     ) -> usize {
-        let terms = self.terms(flips, model);
-        let largest = terms.iter().map(|(mask, _)| mask.count_ones() as usize).max().unwrap_or(0);
-        let width = if self.bits.len() <= LARGEST_GROUP { LARGEST_GROUP } else { width.max(largest) };
-        let order = elimination_order(self.bits.len(), &terms, width);
-        self.closed &= order.len() == self.bits.len();
+        let (basis, terms) = (model.basis(), self.terms(point, model));
+        let radix = |variable: usize| basis.indicators(variable).len() + 1;
+        let order = elimination_order(&Sizes::new(self.variables.iter().copied().map(radix)), &terms, width);
+        self.closed &= order.len() == self.variables.len();
 
-        // From here on a bit goes by its turn, so that the lowest place of a mask is the first to be eliminated.
-        let mut turn = vec![None; self.bits.len()];
-        order.iter().enumerate().for_each(|(index, &place)| turn[place] = Some(index));
-        let mut buckets: Vec<Bucket> = Vec::new();
-        for (index, bit) in order.iter().map(|&place| self.bits[place]).enumerate() {
-            let single = (1 << index, model.terms()[bit].weight + bias(bits::get(flips, bit)));
-            buckets.push(Bucket { scope: single.0, terms: vec![single], messages: Vec::new(), values: Vec::new() });
-        }
-        for &(mask, weight) in &terms {
-            let add = |mask: Mask, place: usize| match turn[place] {
-                Some(index) => Some(mask | 1 << index),
-                None => bits::get(flips, self.bits[place]).then_some(mask),
-            };
-            if let Some(mask @ 1..) = places(mask).try_fold(0, add) {
+        // From here on a variable goes by its turn, so that the lowest place of a mask is the first to be eliminated.
+        let mut turns = [None; LARGEST_REGION];
+        order.iter().enumerate().for_each(|(turn, &place)| turns[place] = Some(turn as u8));
+        let turn = |indicator: usize| turns[usize::from(self.place[indicator]?)];
+        let variables: Vec<usize> = order.iter().map(|&place| self.variables[place]).collect();
+        let radices: Vec<usize> = variables.iter().copied().map(radix).collect();
+        let mut buckets: Vec<_> =
+            (0..order.len()).map(|turn| Bucket { scope: 1 << turn, ..Bucket::default() }).collect();
+        for &(_, term) in &terms {
+            if let Some(mask @ 1..) = Self::mask(term, point, turn) {
                 let bucket = &mut buckets[mask.trailing_zeros() as usize];
                 bucket.scope |= mask;
-                bucket.terms.push((mask, weight));
+                bucket.terms.push(term);
             }
         }
-        for index in 0..buckets.len() {
-            let (rest, message) = buckets[index].eliminate();
+        let mut strides = [0; LARGEST_REGION];
+        for (index, &variable) in variables.iter().enumerate() {
+            let bucket = &mut buckets[index];
+            let size = places(bucket.scope).fold(1, |stride, turn| {
+                strides[turn] = stride;
+                stride * radices[turn]
+            });
+            bucket.values = vec![0.0; size];
+            for (value, indicator) in bucket.values[1..].iter_mut().zip(basis.indicators(variable)) {
+                *value = model.terms()[indicator].weight + bias(bits::get(point, indicator));
+            }
+            let offset = |&indicator: &usize| {
+                let turn = usize::from(turn(indicator)?);
+                Some(strides[turn] * (1 + indicator - basis.indicators(variables[turn]).start))
+            };
+            for term in &bucket.terms {
+                bucket.values[term.indicators.iter().filter_map(offset).sum::<usize>()] += term.weight;
+            }
+            let (rest, message) = bucket.eliminate(&radices);
             if let Some(bucket) = buckets.get_mut(rest.trailing_zeros() as usize) {
                 bucket.scope |= rest;
                 bucket.messages.push((rest, message));
             }
         }
-        let mut chosen: Mask = 0;
+        let mut digits = vec![0; order.len()];
         for (index, bucket) in buckets.iter().enumerate().rev() {
-            let (without, bit) = (compress(chosen, bucket.scope), self.bits[order[index]]);
-            let flipped = bucket.values[without + 1] > bucket.values[without];
-            chosen |= Mask::from(flipped) << index;
-            if flipped != bits::get(flips, bit) {
-                bits::flip(flips, bit);
-            }
+            let (first, _) = places(bucket.scope)
+                .fold((0, 1), |(cell, stride), turn| (cell + stride * digits[turn], stride * radices[turn]));
+            let values = &bucket.values[first..first + radices[index]];
+            digits[index] =
+                (1..values.len()).fold(0, |best, other| if values[other] > values[best] { other } else { best });
+            let chosen = digits[index].checked_sub(1).and_then(|nth| basis.indicators(variables[index]).nth(nth));
+            basis.choose(point, variables[index], chosen);
         }
-        100 * (self.bits.len() + terms.len()) + buckets.iter().map(|bucket| 4 * bucket.values.len()).sum::<usize>()
+        let entries: usize = buckets.iter().map(|bucket| bucket.values.len()).sum();
+        WORK.0 + WORK.1 * (self.variables.len() + terms.len()) + WORK.2 * entries
     }
 }
 
-/// Least degree first. When even that is above `width`, the place of most degree is left out.
-fn elimination_order(count: usize, terms: &[(Mask, f64)], width: usize) -> Vec<usize> {
+/// Least table first. When even that is too large, the place with the largest is left out.
+fn elimination_order(sizes: &Sizes, terms: &[(Mask, &Term)], width: u32) -> Vec<usize> {
+    let count = sizes.each.len();
+    // Variables of many levels get more room, or hardly any two could interact.
+    let width = (width - 1) * BIT + sizes.each.iter().max().unwrap_or(&BIT);
+    let largest_term = terms.iter().map(|&(mask, _)| sizes.of(mask)).max().unwrap_or(0).min(SMALL_REGION);
+    let width = if sizes.each.iter().sum::<u32>() <= SMALL_REGION { SMALL_REGION } else { width.max(largest_term) };
+
     let mut neighbours: Vec<Mask> = (0..count).map(|place| 1 << place).collect();
     terms.iter().for_each(|&(mask, _)| places(mask).for_each(|place| neighbours[place] |= mask));
-    let mut degrees: Vec<u32> = neighbours.iter().map(|mask| mask.count_ones() - 1).collect();
+    let degree = |place: usize, neighbours: Mask| sizes.of(neighbours & !(1 << place));
+    let mut degrees: Vec<u32> = (0..count).map(|place| degree(place, neighbours[place])).collect();
     let (mut left, mut order): (Vec<usize>, _) = ((0..count).collect(), Vec::new());
     while let Some(&least) = left.iter().min_by_key(|&&place| degrees[place]) {
-        let kept = degrees[least] as usize <= width;
+        let kept = degrees[least] <= width;
         let most = || left.iter().copied().filter(|&place| place > 0).max_by_key(|&place| degrees[place]);
         let gone = if kept { least } else { most().unwrap_or(least) };
         order.extend(kept.then_some(gone));
@@ -137,36 +188,43 @@ fn elimination_order(count: usize, terms: &[(Mask, f64)], width: usize) -> Vec<u
         let clique = neighbours[gone];
         for place in places(clique) {
             neighbours[place] = (neighbours[place] | if kept { clique } else { 0 }) & !(1 << gone);
-            degrees[place] = neighbours[place].count_ones().saturating_sub(1);
+            degrees[place] = degree(place, neighbours[place]);
         }
     }
     order
 }
 
-/// All that depends on one bit when its turn comes.
-struct Bucket {
+/// All that depends on one variable when its turn comes.
+#[derive(Default)]
+struct Bucket<'a> {
     scope: Mask,
-    terms: Vec<(Mask, f64)>,
+    terms: Vec<&'a Term>,
     messages: Vec<(Mask, Vec<f64>)>,
+    /// The weights of the terms, and then the sum of all, for each combination of levels.
     values: Vec<f64>,
 }
 
-impl Bucket {
-    /// Tabulates the sum, and returns its maximum over the first bit for each pattern of the others.
-    fn eliminate(&mut self) -> (Mask, Vec<f64>) {
-        self.values = vec![0.0; 1 << self.scope.count_ones()];
-        self.terms.iter().for_each(|&(mask, weight)| self.values[compress(mask, self.scope)] += weight);
-        sum_over_subsets(&mut self.values);
+impl Bucket<'_> {
+    /// Tabulates the sum, and returns its maximum over the first variable for each combination of the others.
+    fn eliminate(&mut self, radices: &[usize]) -> (Mask, Vec<f64>) {
+        sum_over_subsets(&mut self.values, places(self.scope).map(|turn| radices[turn]));
         for (scope, message) in self.messages.drain(..) {
-            let mut proposers = Vec::with_capacity(self.values.len());
-            proposers.push(0);
-            for stride in places(self.scope).map(|place| compress(1 << place, scope)) {
-                let half = proposers.len();
-                proposers.extend_from_within(..);
-                proposers[half..].iter_mut().for_each(|source| *source += stride);
+            let (mut sources, mut stride) = (Vec::with_capacity(self.values.len()), 1);
+            sources.push(0);
+            for turn in places(self.scope) {
+                let (length, shared) = (sources.len(), scope >> turn & 1 == 1);
+                for digit in 1..radices[turn] {
+                    sources.extend_from_within(..length);
+                    if shared {
+                        sources[digit * length..].iter_mut().for_each(|source| *source += digit * stride);
+                    }
+                }
+                stride *= if shared { radices[turn] } else { 1 };
             }
-            self.values.iter_mut().zip(proposers).for_each(|(value, source)| *value += message[source]);
+            self.values.iter_mut().zip(sources).for_each(|(value, source)| *value += message[source]);
         }
-        (self.scope & (self.scope - 1), self.values.chunks_exact(2).map(|pair| pair[0].max(pair[1])).collect())
+        let lines = self.values.chunks_exact(radices[self.scope.trailing_zeros() as usize]);
+        let greatest = |line: &[f64]| line[1..].iter().fold(line[0], |most, &value| most.max(value));
+        (self.scope & (self.scope - 1), lines.map(greatest).collect())
     }
 }

@@ -1,51 +1,69 @@
-//! Learns the objective as a sum of small terms, exactly, and searches that instead.
+//! Learns the objective as a sum of terms over a few variables each, exactly, and searches that instead.
 //!
-//! A point that the model mispredicts is shrunk to the few bits that cause the error, and those become a term.
+//! A point that the model mispredicts is bisected down to the few variables that cause the error, and those become a
+//! term. After a change, group tests locate the weights that must be measured again.
 
 mod additivity;
+mod basis;
 mod candidate_terms;
 mod claim;
 mod coefficient_update;
 mod elimination;
+mod measurement;
 mod polynomial;
 mod predicted_moves;
 mod requests;
+mod residual;
+mod screening;
 mod search;
+mod snapshot;
 mod term_discovery;
+#[cfg(test)]
+mod tests;
+mod trust;
+
+use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
 use self::additivity::{AdditivityTest, Verdict};
+pub use self::basis::{Basis, Literal};
 use self::candidate_terms::CandidateTerms;
 use self::coefficient_update::CoefficientUpdate;
-pub use self::polynomial::{Polynomial, Snapshot};
+use self::measurement::Anomalies;
+pub use self::polynomial::Polynomial;
 use self::predicted_moves::PredictedMoves;
+use self::requests::Task;
+use self::screening::Screening;
 use self::search::Search;
+pub use self::snapshot::Snapshot;
 use self::term_discovery::TermDiscovery;
-
-use crate::bits;
+use self::trust::{PATIENCE, Trust};
 use crate::outcome::Outcome;
-use crate::strategy::Solution;
-use crate::tracker::linkage::groups::{Bits, flipped};
 use crate::tracker::shared::Shared;
 
-/// Evaluations per bit that the model may spend before it is expected to predict well.
-pub const PATIENCE: f64 = 120.0;
-/// The most flips from the best solution that are predicted from there.
-const NEAR: usize = 8;
+/// Each term takes about 250 bytes.
 const MOST_TERMS: usize = 500_000;
-/// Terms per bit from which a model is slow to learn, and to measure again.
-const DENSE: usize = 6;
-/// Hunts in a row that may end in nothing before the model is given up.
-const MOST_FAILURES: u32 = 8;
+/// Distant points predicted in a row that validate the model: a missing term of two bits rarely hides from so many.
+const CONVINCING: usize = 16;
+/// A term shows more rarely among variables of many levels, so up to so many are tried before the model rests.
+const THOROUGH: usize = 1024;
+/// A wide variable joins the model once the run has lasted so many times what one try of each level would cost.
+const WIDENING: u64 = 8;
+/// The model follows the variables that it holds once in so many evaluations per term, which bounds that cost.
+const FOLLOWING: u64 = 8;
+/// A model that predicted well and now takes this many evaluations per indicator, beyond one for each term, may be
+/// under another transform.
+const RELAPSE: f64 = 8.0;
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 enum Phase {
     /// Until this time: the objective does not look like a sum.
     Dormant(u64),
     /// Waits for a solution good enough to anchor the model at.
-    Adrift,
-    Anchored,
+    Unanchored,
+    /// Since this time.
+    Anchored(u64),
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -53,149 +71,156 @@ pub struct Surrogate {
     phase: Phase,
     model: Polynomial,
     anchor_outcome: Outcome,
+    trust: Trust,
+    /// The requests that are out, by ticket.
+    tasks: VecDeque<(u64, Task)>,
     additivity: AdditivityTest,
+    screening: Screening,
     coefficient_update: CoefficientUpdate,
+    anomalies: Anomalies,
     candidate_terms: CandidateTerms,
     term_discovery: TermDiscovery,
     search: Search,
     predicted_moves: PredictedMoves,
-    /// Evaluations spent since the model last predicted well.
-    unrewarded: u64,
-    proven: bool,
-    /// In this epoch.
+    /// The number of terms when it was last validated, unless the additivity test has been repeated since.
+    validated_terms: Option<usize>,
+    /// It has been trusted in this epoch.
     was_trusted: bool,
-    failures: u32,
-    era: u16,
+    /// Stale weights to measure before test points are tried again, since those only came upon known terms.
+    measurements_due: usize,
+    /// The time from which another distant point may be predicted, which takes long in a large model.
+    rested_at: u64,
 }
 
 impl Surrogate {
-    pub fn new(bits: usize) -> Self {
+    pub fn new(shared: &Shared) -> Self {
         Self {
-            phase: Phase::Adrift,
-            model: Polynomial::new(bits),
+            phase: Phase::Unanchored,
+            model: Polynomial::new(Basis::new(&shared.space, &shared.best.row, 0)),
             anchor_outcome: Outcome::FAILED,
+            trust: Trust::default(),
+            tasks: VecDeque::new(),
             additivity: AdditivityTest::default(),
+            screening: Screening::default(),
             coefficient_update: CoefficientUpdate::default(),
+            anomalies: Anomalies::default(),
             candidate_terms: CandidateTerms::default(),
             term_discovery: TermDiscovery::default(),
             search: Search::default(),
             predicted_moves: PredictedMoves::default(),
-            unrewarded: 0,
-            proven: false,
+            validated_terms: None,
             was_trusted: false,
-            failures: 0,
-            era: 0,
+            measurements_due: 0,
+            rested_at: 0,
         }
     }
 
-    pub fn awake(&self, shared: &Shared) -> bool {
-        shared.noise.is_none() && !matches!(self.phase, Phase::Dormant(until) if shared.clock < until)
+    fn awake(&self, shared: &Shared) -> bool {
+        shared.noise.is_none()
+            && !matches!(self.phase, Phase::Dormant(until) if shared.clock < until)
+            && (self.model.basis().len() > 0 || self.affordable_width(shared).is_some())
     }
 
-    /// It predicts well now.
-    pub fn trusted(&self) -> bool {
-        self.phase == Phase::Anchored && self.coefficient_update.complete() && self.term_discovery.fruitless()
+    fn anchored(&self) -> bool {
+        matches!(self.phase, Phase::Anchored(_))
     }
 
-    /// Evaluations per bit that it has spent without predicting well.
-    pub fn debt(&self) -> f64 {
-        self.unrewarded as f64 / self.model.bits() as f64
+    /// It predicts distant points now, though some weights may be from an earlier epoch.
+    fn validated(&self) -> bool {
+        self.term_discovery.streak() >= CONVINCING
     }
 
-    pub fn dense(&self) -> bool {
-        self.model.terms().len() >= DENSE * self.model.bits()
+    /// It is validated thoroughly, and every weight has been measured in this epoch.
+    fn trusted(&self) -> bool {
+        let basis = self.model.basis();
+        let levels = 1.0 + basis.len() as f64 / basis.modelled().len() as f64;
+        let needed = ((levels / 2.0).powi(3) * CONVINCING as f64) as usize;
+        self.validated() && self.coefficient_update.complete() && self.term_discovery.streak() >= needed.min(THOROUGH)
     }
 
-    pub fn has_moves(&self) -> bool {
-        self.predicted_moves.pending()
+    fn debt(&self) -> f64 {
+        self.trust.debt(self.model.basis().len())
     }
 
-    /// Whether it is proven, and every term of it was measured in this epoch.
-    fn complete(&self) -> bool {
-        self.proven && self.phase == Phase::Anchored && self.coefficient_update.complete()
+    /// The width that brings in another variable, if the run has lasted long enough for that.
+    fn affordable_width(&self, shared: &Shared) -> Option<u64> {
+        self.model.basis().next_width().filter(|width| WIDENING * width * shared.space.len() as u64 <= shared.clock)
     }
 
-    /// The components of at most `largest` bits. Each that was measured in this epoch has its value at every pattern.
-    pub fn tables(&self, largest: usize) -> Vec<(Bits, Option<Vec<f64>>)> {
-        let mut outdated = vec![false; self.model.bits()];
-        for (id, term) in self.model.terms().iter().enumerate() {
-            outdated[term.bits[0]] |= self.phase != Phase::Anchored || !self.coefficient_update.measured(id);
-        }
-        let table =
-            |component: &[usize]| component.iter().all(|&bit| !outdated[bit]).then(|| self.model.table(component));
-        let small = self.model.components().into_iter().filter(|component| component.len() <= largest);
-        small.map(|component| (Bits::from_slice(&component), table(&component))).collect()
+    /// Goes on from a stored model, all of whose weights are stale.
+    fn resume(&mut self, snapshot: &Snapshot, shared: &Shared) {
+        self.model = snapshot.restore(&shared.space);
+        self.abandon_work(Phase::Unanchored);
     }
 
-    pub fn resume(&mut self, snapshot: &Snapshot) {
-        self.model = Polynomial::restore(self.model.bits(), snapshot);
-        self.cast_off(Phase::Adrift);
-    }
-
-    /// Checks another source's evaluation against the model: a miss is a change, or a term that is still unknown.
-    fn check(&mut self, row: &[u64], outcome: Outcome, shared: &mut Shared) {
-        if !self.trusted() {
-            return;
-        }
-        // Most points lie a few flips from the best solution, and are quicker to predict from there.
-        let (merit, best) = (shared.scale.merit(outcome), shared.scale.merit(shared.best.outcome));
-        let way = bits::xor(row, &shared.best.row);
-        let near = bits::ones(&way).nth(NEAR).is_none();
-        let gain = || self.model.gain(&bits::xor(&shared.best.row, self.model.anchor()), bits::ones(&way));
-        let predicted = near && (merit - best - gain()).abs() <= shared.scale.tolerance(8);
-        if !predicted && self.term_discovery.pursue(row, merit, &self.model, shared) {
-            self.doubt(shared);
-        }
-    }
-
-    fn doubt(&mut self, shared: &mut Shared) {
-        shared.doubts.extend(self.term_discovery.witness());
-        shared.doubts.push(Solution::new(self.model.anchor(), self.anchor_outcome));
-    }
-
-    /// A term that turns up in a model that was complete may be a change instead, hidden by the cache.
-    fn doubt_facets(&self, term: &[usize], shared: &mut Shared) {
-        for &bit in term.iter().filter(|_| self.was_trusted) {
-            let row = flipped(&flipped(self.model.anchor(), term), &[bit]);
-            shared.doubts.extend(shared.cache.outcome_of(&row).map(|outcome| Solution { row, outcome }));
-        }
-    }
-
-    /// Abandons all work in flight.
-    fn cast_off(&mut self, phase: Phase) {
-        (self.phase, self.era) = (phase, self.era.wrapping_add(1));
-        (self.predicted_moves, self.was_trusted) = (PredictedMoves::default(), false);
+    fn abandon_work(&mut self, phase: Phase) {
+        (self.phase, self.was_trusted, self.measurements_due) = (phase, false, 0);
+        (self.predicted_moves, self.anomalies) = Default::default();
+        self.tasks.clear();
         self.candidate_terms.clear();
         self.term_discovery.clear();
         self.additivity.interrupt();
     }
 
+    /// A model that has been validated is kept, for the objective may only be out of reach for a while.
     fn give_up(&mut self, shared: &mut Shared) {
         shared.scale.set_transform(None);
-        let pause = (shared.clock / 2).clamp(20 * shared.bits as u64, 2_000 * shared.bits as u64);
-        *self = Self { era: self.era, ..Self::new(shared.bits) };
-        self.cast_off(Phase::Dormant(shared.clock + pause));
+        let pause = self.trust.give_up(self.model.basis().len());
+        let mut fresh = Self { trust: self.trust.clone(), ..Self::new(shared) };
+        if self.validated_terms.is_some() {
+            fresh.resume(&Snapshot::of(&self.model), shared);
+        } else {
+            fresh.phase = Phase::Dormant(shared.clock + pause);
+        }
+        *self = fresh;
     }
 
-    fn drop_anchor(&mut self, shared: &mut Shared) {
+    /// Anchors the model at the best solution if it has no anchor, or one that no longer serves.
+    fn keep_anchored(&mut self, shared: &mut Shared) {
+        let width = self.affordable_width(shared).filter(|_| !self.anchored() || self.trusted());
+        let left_behind = |since: u64| {
+            self.trusted()
+                && shared.clock > since + FOLLOWING * self.model.terms().len() as u64
+                && !self.model.basis().covers(&shared.best.row)
+        };
+        match self.phase {
+            _ if width.is_some() => {
+                let mut snapshot = Snapshot::of(&self.model);
+                snapshot.width = width.unwrap_or(snapshot.width);
+                self.resume(&snapshot, shared);
+            }
+            Phase::Anchored(since) if left_behind(since) || shared.scale.is_void(self.anchor_outcome) => {
+                self.abandon_work(Phase::Unanchored);
+            }
+            Phase::Anchored(_) => return,
+            _ => {}
+        }
         self.model.move_anchor(&shared.best.row, shared.scale.tolerance(0));
-        self.anchor_outcome = shared.best.outcome;
+        (self.anchor_outcome, self.phase) = (shared.best.outcome, Phase::Anchored(shared.clock));
         self.model.constant = shared.scale.merit(self.anchor_outcome);
-        self.coefficient_update.begin(&self.model, shared.random_bits(shared.bits));
-        self.phase = Phase::Anchored;
+        self.screening = Screening::new(&self.model, &self.coefficient_update, shared);
+        self.coefficient_update.begin(&self.model);
+        self.search.rebase();
     }
 
     /// Accounts for one more evaluation, and gives up if the objective has shown itself to be no sum.
-    fn review(&mut self, shared: &mut Shared) {
-        self.unrewarded += 1;
-        if self.trusted() {
-            (self.unrewarded, self.was_trusted) = (0, true);
+    fn review(&mut self, borne_out: bool, shared: &mut Shared) {
+        let (indicators, terms) = (self.model.basis().len(), self.model.terms().len());
+        if self.validated() {
+            self.trust.restore();
+            (self.validated_terms, shared.confirmed) = (Some(terms), true);
+            self.was_trusted |= self.trusted();
+        } else if !borne_out {
+            self.trust.spend();
         }
         // A penalty is linear on either side of its limit, so under constraints a few good predictions say little.
-        let promising = self.trusted() || self.term_discovery.far_reaching() && !shared.scale.constrained();
-        self.proven = (self.proven || promising && shared.scale.varied()) && self.debt() < PATIENCE;
-        let overgrown = self.model.terms().len() > MOST_TERMS || self.debt() > 8.0 * PATIENCE;
-        if self.additivity.verdict == Verdict::NoSum || self.failures >= MOST_FAILURES || overgrown {
+        let promising = self.validated() || self.term_discovery.far_reaching() && !shared.scale.constrained();
+        self.trust.proven = (self.trust.proven || promising && shared.scale.varied()) && self.debt() < PATIENCE;
+        let debt = self.debt();
+        if self.validated_terms.take_if(|terms| debt > RELAPSE + *terms as f64 / indicators as f64).is_some() {
+            self.additivity = AdditivityTest::default();
+        }
+        if self.additivity.verdict == Verdict::NoSum || self.trust.lost(indicators) || terms > MOST_TERMS {
             self.give_up(shared);
         }
     }

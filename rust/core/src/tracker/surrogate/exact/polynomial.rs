@@ -1,112 +1,83 @@
-//! A sparse multilinear polynomial in the bits that differ from an anchor.
+//! A sparse multilinear polynomial in the indicators of a [`Basis`].
 //!
-//! `f(anchor ^ S)` is the sum of the weights of the terms within `S`. Every subset of a term is a term, so one
+//! Its value at a point is the sum of the weights of the terms within that. Every subset of a term is a term, so one
 //! evaluation next to the anchor gives one weight, and the anchor can move without loss.
 
 use serde::{Deserialize, Serialize};
 use smallvec::smallvec;
 
+use super::basis::{Basis, Literal};
 use crate::bits::{self, Row};
 use crate::strategy::Groups;
 use crate::tracker::linkage::groups::{self, Bits};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Term {
-    pub bits: Bits,
+    /// Of different variables, ascending.
+    pub indicators: Bits,
     pub weight: f64,
-    /// The term without each of its bits; empty for a single bit.
+    /// The term without each of its indicators; empty for a single one.
     pub facets: Bits,
-    /// Each bit that extends this term to another, with that term.
+    /// Each indicator that extends this term to another, with that term.
     pub extensions: Vec<(usize, usize)>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Polynomial {
-    anchor: Row,
+    basis: Basis,
     pub constant: f64,
-    /// Term `i` is bit `i` alone; the larger ones follow.
+    /// How far below the anchor the model puts the points that have no value; zero until there is one.
+    pub barrier: f64,
+    /// Term `i` is indicator `i` alone; the larger ones follow.
     terms: Vec<Term>,
-    /// For each bit, the larger terms of non-zero weight that hold it, and those that begin with it.
+    /// For each indicator, the larger terms of non-zero weight that hold it, and those that begin with it.
     holding: Vec<Vec<usize>>,
     leading: Vec<Vec<usize>>,
+    /// Of those terms.
     signature: u64,
 }
 
-/// A polynomial at rest: only its terms of non-zero weight.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Snapshot {
-    anchor: Row,
-    constant: f64,
-    terms: Vec<(Bits, f64)>,
-}
-
 #[inline]
-fn within(term: &[usize], flips: &[u64]) -> bool {
-    term.iter().fold(true, |all, &bit| all & bits::get(flips, bit))
-}
-
-impl Snapshot {
-    pub fn len(&self) -> usize {
-        self.terms.len()
-    }
-
-    pub fn predict(&self, row: &[u64]) -> f64 {
-        let flips = bits::xor(row, &self.anchor);
-        self.constant
-            + self.terms.iter().filter(|(term, _)| within(term, &flips)).map(|(_, weight)| weight).sum::<f64>()
-    }
+fn within(term: &[usize], point: &[u64]) -> bool {
+    term.iter().fold(true, |all, &indicator| all & bits::get(point, indicator))
 }
 
 impl Polynomial {
-    pub fn new(bits: usize) -> Self {
-        let single = |bit| Term { bits: smallvec![bit], weight: 0.0, facets: Bits::new(), extensions: Vec::new() };
-        let (terms, lists) = ((0..bits).map(single).collect(), vec![Vec::new(); bits]);
-        Self { anchor: bits::zeros(bits), constant: 0.0, terms, holding: lists.clone(), leading: lists, signature: 0 }
+    pub fn new(basis: Basis) -> Self {
+        let single = |id| Term { indicators: smallvec![id], weight: 0.0, facets: Bits::new(), extensions: Vec::new() };
+        let (terms, lists) = ((0..basis.len()).map(single).collect(), vec![Vec::new(); basis.len()]);
+        Self { basis, constant: 0.0, barrier: 0.0, terms, holding: lists.clone(), leading: lists, signature: 0 }
     }
 
-    pub fn snapshot(&self) -> Snapshot {
-        let terms = self.terms.iter().filter(|term| term.weight != 0.0).map(|term| (term.bits.clone(), term.weight));
-        Snapshot { anchor: self.anchor.clone(), constant: self.constant, terms: terms.collect() }
+    #[inline]
+    pub fn basis(&self) -> &Basis {
+        &self.basis
     }
 
-    /// Links that no longer hold are forgotten on the way through a snapshot.
-    pub fn restore(bits: usize, snapshot: &Snapshot) -> Self {
-        let mut polynomial = Self { anchor: snapshot.anchor.clone(), constant: snapshot.constant, ..Self::new(bits) };
-        for (term, weight) in &snapshot.terms {
-            let id = polynomial.insert(term);
-            polynomial.set_weight(id, *weight);
-        }
-        polynomial
-    }
-
-    pub fn bits(&self) -> usize {
-        self.holding.len()
-    }
-
-    pub fn anchor(&self) -> &Row {
-        &self.anchor
-    }
-
+    #[inline]
     pub fn terms(&self) -> &[Term] {
         &self.terms
     }
 
-    /// The terms of two or more bits and non-zero weight that hold `bit`.
-    pub fn interactions(&self, bit: usize) -> impl Iterator<Item = &Term> {
-        self.holding[bit].iter().map(|&id| &self.terms[id])
+    /// The terms of two or more indicators and non-zero weight that hold this one.
+    #[inline]
+    pub fn interactions(&self, indicator: usize) -> impl Iterator<Item = &Term> {
+        self.holding[indicator].iter().map(|&id| &self.terms[id])
     }
 
-    /// Those of them whose first bit it is.
-    pub fn led_by(&self, bit: usize) -> impl Iterator<Item = &Term> {
-        self.leading[bit].iter().map(|&id| &self.terms[id])
+    /// The variables that share a term with this one, itself among them, some more than once.
+    pub fn partners(&self, variable: usize) -> impl Iterator<Item = usize> {
+        let pairs = self.basis.indicators(variable).flat_map(|indicator| &self.terms[indicator].extensions);
+        pairs.map(|&(other, _)| self.basis.variable(other)).chain([variable])
     }
 
-    pub fn extend(&self, id: usize, bit: usize) -> Option<usize> {
-        self.terms[id].extensions.iter().find(|&&(other, _)| other == bit).map(|&(_, id)| id)
+    #[inline]
+    pub fn extend(&self, id: usize, indicator: usize) -> Option<usize> {
+        self.terms[id].extensions.iter().find(|&&(other, _)| other == indicator).map(|&(_, id)| id)
     }
 
     pub fn find(&self, term: &[usize]) -> Option<usize> {
-        term[1..].iter().try_fold(term[0], |id, &bit| self.extend(id, bit))
+        term[1..].iter().try_fold(term[0], |id, &indicator| self.extend(id, indicator))
     }
 
     /// Adds a term and all its subsets, with no weight, where they are missing.
@@ -114,103 +85,153 @@ impl Polynomial {
         if let Some(id) = self.find(term) {
             return id;
         }
-        let without = |bit: usize| term.iter().copied().filter(|&other| other != bit).collect::<Bits>();
-        let facets: Bits = term.iter().map(|&bit| self.insert(&without(bit))).collect();
+        let without = |left_out: usize| term.iter().copied().filter(|&other| other != left_out).collect::<Bits>();
+        let facets: Bits = term.iter().map(|&indicator| self.insert(&without(indicator))).collect();
         let id = self.terms.len();
-        facets.iter().zip(term).for_each(|(&facet, &bit)| self.terms[facet].extensions.push((bit, id)));
-        self.terms.push(Term { bits: Bits::from_slice(term), weight: 0.0, facets, extensions: Vec::new() });
+        facets.iter().zip(term).for_each(|(&facet, &indicator)| self.terms[facet].extensions.push((indicator, id)));
+        self.terms.push(Term { indicators: Bits::from_slice(term), weight: 0.0, facets, extensions: Vec::new() });
         id
     }
 
     pub fn set_weight(&mut self, id: usize, weight: f64) {
         let term = &mut self.terms[id];
         let was_zero = std::mem::replace(&mut term.weight, weight) == 0.0;
-        if term.bits.len() > 1 && was_zero != (weight == 0.0) {
+        if term.indicators.len() > 1 && was_zero != (weight == 0.0) {
             let update =
                 |list: &mut Vec<usize>| if was_zero { list.push(id) } else { list.retain(|&other| other != id) };
-            self.signature ^= groups::signature(&term.bits);
-            update(&mut self.leading[term.bits[0]]);
-            term.bits.iter().for_each(|&bit| update(&mut self.holding[bit]));
+            update(&mut self.leading[term.indicators[0]]);
+            term.indicators.iter().for_each(|&indicator| update(&mut self.holding[indicator]));
+            self.signature ^= groups::signature(&term.indicators);
         }
     }
 
-    /// The value at the anchor with `flips` applied.
-    pub fn predict(&self, flips: &[u64]) -> f64 {
+    pub fn predict(&self, point: &[u64]) -> f64 {
+        self.predict_without(point, usize::MAX)
+    }
+
+    /// The value at a point if term `left_out` had no weight. Subtraction would keep the rounding of a huge one.
+    pub fn predict_without(&self, point: &[u64], left_out: usize) -> f64 {
         let mut sum = 0.0;
-        for bit in bits::ones(flips) {
-            sum += self.terms[bit].weight;
-            self.led_by(bit).for_each(|term| sum += term.weight * f64::from(u8::from(within(&term.bits[1..], flips))));
+        for indicator in bits::ones(point) {
+            sum += if indicator == left_out { 0.0 } else { self.terms[indicator].weight };
+            for &id in &self.leading[indicator] {
+                let Term { indicators, weight, .. } = &self.terms[id];
+                sum += weight * f64::from(u8::from(within(&indicators[1..], point) & (id != left_out)));
+            }
         }
         self.constant + sum
     }
 
-    /// What flipping one more bit, or one fewer, adds to that value.
-    pub fn effect(&self, flips: &[u64], bit: usize) -> f64 {
-        let alive = |term: &&Term| term.bits.iter().all(|&other| other == bit || bits::get(flips, other));
-        let slope = self.terms[bit].weight + self.interactions(bit).filter(alive).map(|term| term.weight).sum::<f64>();
-        if bits::get(flips, bit) { -slope } else { slope }
+    /// Whether a predicted change from the anchor stands for a point that has no value.
+    pub fn forbids(&self, change: f64) -> bool {
+        self.barrier > 0.0 && change < -self.barrier / 2.0
     }
 
-    /// What several such flips add together.
-    pub fn gain(&self, flips: &[u64], moved: impl Iterator<Item = usize>) -> f64 {
-        let mut flips = Row::from_slice(flips);
-        let step = |bit| {
-            bits::flip(&mut flips, bit);
-            -self.effect(&flips, bit)
+    /// What a level adds at a point, over that of the anchor.
+    #[inline]
+    pub fn slope(&self, point: &[u64], level: Option<usize>) -> f64 {
+        let Some(indicator) = level else { return 0.0 };
+        let alive = |term: &&Term| term.indicators.iter().all(|&other| other == indicator || bits::get(point, other));
+        self.terms[indicator].weight + self.interactions(indicator).filter(alive).map(|term| term.weight).sum::<f64>()
+    }
+
+    /// What is gained at a point by giving one variable a level. Nothing, if the variable is held.
+    pub fn effect(&self, point: &[u64], literal: Literal) -> f64 {
+        self.slope(point, self.basis.indicator(literal))
+            - self.slope(point, self.basis.current(point, literal.variable))
+    }
+
+    /// What is gained at a point by turning several indicators on or off.
+    pub fn gain(&self, point: &[u64], toggled: impl IntoIterator<Item = usize>) -> f64 {
+        let mut point = Row::from_slice(point);
+        let step = |indicator| {
+            bits::flip(&mut point, indicator);
+            self.slope(&point, Some(indicator)) * if bits::get(&point, indicator) { 1.0 } else { -1.0 }
         };
-        moved.map(step).sum()
+        toggled.into_iter().map(step).sum()
     }
 
-    /// Expresses the same function around another anchor, by substituting `1 - y` for each `y` that differs.
+    /// Expresses the same function around another anchor. The indicator `y` of a level that the anchor takes on
+    /// becomes `1 - y - z - ...`, where `z, ...` are the other indicators of its variable.
     pub fn move_anchor(&mut self, anchor: &[u64], tolerance: f64) {
-        for bit in groups::difference(anchor, &self.anchor) {
-            self.constant += self.terms[bit].weight;
-            self.terms[bit].weight *= -1.0;
-            for id in self.holding[bit].clone() {
-                let Term { bits, weight, facets, .. } = &self.terms[id];
-                let (weight, facet) = (*weight, facets[bits.partition_point(|&other| other < bit)]);
-                let sum = self.terms[facet].weight + weight;
-                self.set_weight(facet, if sum.abs() > tolerance { sum } else { 0.0 });
+        let add = |polynomial: &mut Self, id: usize, weight: f64| {
+            let sum = polynomial.terms[id].weight + weight;
+            polynomial.set_weight(id, if sum.abs() > tolerance { sum } else { 0.0 });
+        };
+        for exchanged in self.basis.move_anchor(anchor) {
+            for id in [exchanged].into_iter().chain(self.holding[exchanged].clone()) {
+                let Term { indicators, weight, facets, .. } = &self.terms[id];
+                let (weight, place) = (*weight, indicators.partition_point(|&other| other < exchanged));
+                match facets.get(place).copied() {
+                    Some(facet) => add(self, facet, weight),
+                    None => self.constant += weight,
+                }
                 self.set_weight(id, -weight);
+                for other in self.basis.indicators(self.basis.variable(exchanged)).filter(|&other| other != exchanged) {
+                    let mut sibling = self.terms[id].indicators.clone();
+                    sibling[place] = other;
+                    let sibling = self.insert(&sibling);
+                    add(self, sibling, -weight);
+                }
             }
         }
-        self.anchor = Row::from_slice(anchor);
     }
 
-    pub fn links(&self) -> impl Iterator<Item = &[usize]> {
-        self.leading.iter().flatten().map(|&id| &self.terms[id].bits[..])
+    /// The variables of each interaction.
+    pub fn links(&self) -> impl Iterator<Item = Bits> {
+        let variables = |&id: &usize| self.terms[id].indicators.iter().map(|&each| self.basis.variable(each)).collect();
+        self.leading.iter().flatten().map(variables)
     }
 
-    /// Differs whenever the links do.
+    /// Changes whenever [`Self::links`] do.
     pub fn signature(&self) -> u64 {
         self.signature
     }
 
+    /// The independent groups of the variables that are in the model.
     pub fn components(&self) -> Groups {
-        groups::components(self.bits(), self.links())
+        let links: Vec<Bits> = self.links().collect();
+        let mut components = groups::components(self.basis.space().len(), links.iter().map(|link| &link[..]));
+        components.retain(|component| !self.basis.indicators(component[0]).is_empty());
+        components
     }
 
-    /// What a component adds to the constant, at each pattern of its bits.
+    /// What a component adds to the constant at each combination of levels, the first variable's changing fastest.
     pub fn table(&self, component: &[usize]) -> Vec<f64> {
-        let pattern = |bits: &[usize]| bits.iter().map(|bit| 1 << component.partition_point(|other| other < bit)).sum();
-        let mut table = vec![0.0; 1 << component.len()];
-        for term in component.iter().flat_map(|&bit| self.led_by(bit).chain([&self.terms[bit]])) {
-            let index: usize = pattern(&term.bits);
-            table[index] = term.weight;
+        let basis = &self.basis;
+        let radices = || component.iter().map(|&variable| basis.indicators(variable).len() + 1);
+        let offset = |&indicator: &usize| {
+            let variable = basis.variable(indicator);
+            let stride: usize = radices().take(component.partition_point(|&other| other < variable)).product();
+            stride * (1 + indicator - basis.indicators(variable).start)
+        };
+        let mut table = vec![0.0; radices().product()];
+        for indicator in component.iter().flat_map(|&variable| basis.indicators(variable)) {
+            for term in self.leading[indicator].iter().chain([&indicator]).map(|&id| &self.terms[id]) {
+                table[term.indicators.iter().map(offset).sum::<usize>()] = term.weight;
+            }
         }
-        sum_over_subsets(&mut table);
-        let anchor: usize =
-            pattern(&component.iter().copied().filter(|&bit| bits::get(&self.anchor, bit)).collect::<Bits>());
-        (0..table.len()).map(|index| table[index ^ anchor]).collect()
+        sum_over_subsets(&mut table, radices());
+        let mut cells = vec![0];
+        for (&variable, levels) in component.iter().zip(radices()) {
+            let shifts = (0..levels as u64).map(|level| basis.indicator(Literal { variable, level }));
+            let shifts = shifts.map(|indicator| indicator.as_ref().map_or(0, offset));
+            cells = shifts.flat_map(|shift| cells.iter().map(move |cell| cell + shift)).collect();
+        }
+        cells.into_iter().map(|cell| table[cell]).collect()
     }
 }
 
-/// Turns weights, indexed by their terms, into values, indexed by the bits flipped.
-pub fn sum_over_subsets(table: &mut [f64]) {
-    for half in (0..table.len().ilog2()).map(|place| 1 << place) {
-        for block in table.chunks_exact_mut(2 * half) {
-            let (without, with) = block.split_at_mut(half);
-            with.iter_mut().zip(without).for_each(|(with, without)| *with += *without);
+/// Turns weights into values, in a table with an axis for each variable: first no indicator, then each in turn.
+pub fn sum_over_subsets(table: &mut [f64], radices: impl IntoIterator<Item = usize>) {
+    let mut stride = 1;
+    for radix in radices {
+        for block in table.chunks_exact_mut(radix * stride) {
+            let (without, others) = block.split_at_mut(stride);
+            for with in others.chunks_exact_mut(stride) {
+                with.iter_mut().zip(&*without).for_each(|(with, without)| *with += *without);
+            }
         }
+        stride *= radix;
     }
 }

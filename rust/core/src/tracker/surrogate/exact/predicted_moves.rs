@@ -3,16 +3,15 @@
 use serde::{Deserialize, Serialize};
 
 use super::polynomial::Polynomial;
-use super::search::Search;
+use super::search::{Move, Search};
 use crate::bits::Row;
-use crate::tracker::linkage::groups::{Bits, flipped};
 use crate::tracker::shared::Shared;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct PredictedMoves {
     /// The moves that are out, and those left over from a set that failed.
-    out: Vec<Bits>,
-    left: Vec<Bits>,
+    out: Vec<Move>,
+    left: Vec<Move>,
     /// After a failure an unproven model waits this long, until this time.
     backoff: u64,
     resume_at: u64,
@@ -28,11 +27,16 @@ impl PredictedMoves {
         if !self.out.is_empty() || shared.clock < self.resume_at {
             return None;
         }
-        self.out = self.left.pop().map_or_else(|| search.near_changes(model, shared), |flips| vec![flips]);
+        self.out = self.left.pop().map_or_else(|| search.near_changes(model, shared), |single| vec![single]);
         if self.out.is_empty() && widely {
             self.out = search.anywhere(model, shared);
         }
-        (!self.out.is_empty()).then(|| flipped(&shared.best.row, &self.out.concat()))
+        (!self.out.is_empty()).then(|| {
+            let mut row = shared.best.row.clone();
+            self.out.iter().flatten().for_each(|literal| shared.space.set(&mut row, literal.variable, literal.level));
+            shared.space.canonicalize(&mut row);
+            row
+        })
     }
 
     pub fn take(&mut self, row: &[u64], proven: bool, shared: &Shared) {
@@ -40,7 +44,7 @@ impl PredictedMoves {
         if !gained && moves.len() > 1 {
             self.left = moves;
         }
-        self.backoff = if gained || proven { 0 } else { (2 * self.backoff + 1).min(shared.bits as u64) };
+        self.backoff = if gained || proven { 0 } else { (2 * self.backoff + 1).min(shared.space.len() as u64) };
         self.resume_at = shared.clock + self.backoff;
     }
 }

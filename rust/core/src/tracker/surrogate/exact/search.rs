@@ -1,7 +1,9 @@
 //! Searches the model instead of the objective, for moves that should improve the best solution.
 
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
+use super::basis::Literal;
 use super::elimination::{LARGEST_REGION, Region};
 use super::polynomial::Polynomial;
 use crate::bits::{self, Row};
@@ -9,15 +11,33 @@ use crate::random::Random;
 use crate::tracker::linkage::groups::{Bits, difference};
 use crate::tracker::shared::Shared;
 
-/// Work, in rough nanoseconds, that each evaluation earns for the search, and the most that can be saved up.
-const WAGE: i64 = 8_000;
+/// Work, in rough nanoseconds, that each evaluation earns for the search: about what a cheap objective costs.
+const ALLOWANCE: i64 = 8_000;
+/// The most that can be saved up, which bounds the longest step.
 const MOST_SAVED: i64 = 20_000_000;
-const WIDTH: usize = 8;
+/// Annealing runs without a gain after which the allowance is halved.
+const FRUITLESS_RUNS: i64 = 64;
+/// Tables have about `2^WIDTH` entries, which costs about as much as listing a region's terms; in annealing, fewer.
+const WIDTH: u32 = 8;
+const ANNEALING_WIDTH: u32 = 6;
+/// The last share of an annealing run is a plain descent.
+const COLD: f64 = 0.3;
+/// The shortest run: so many sweeps, or a region for so many variables, which covers each a few times.
+const SWEEPS: usize = 32;
+const VARIABLES_PER_REGION: usize = 16;
+/// Runs are at most `2^DOUBLINGS` times as long as the shortest.
+const DOUBLINGS: u32 = 8;
+/// Rough nanoseconds that a sweep takes for each term, and for each variable.
+const SWEEP_WORK: (usize, usize) = (8, 20);
+
+/// New levels for some variables.
+pub type Move = Vec<Literal>;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Search {
-    /// Bits near which a weight has changed since they were last searched.
+    /// Variables near which something has changed since they were last searched, the latest last, and as a set.
     focus: Vec<usize>,
+    focused: FxHashSet<usize>,
     /// The best solution when it was last looked at.
     seen: Row,
     credit: i64,
@@ -26,85 +46,93 @@ pub struct Search {
     open: bool,
     /// Annealing runs in all, and since the model last changed.
     runs: usize,
-    fruitless: usize,
+    fruitless: i64,
     annealing: Option<Annealing>,
+    #[serde(skip)]
+    region: Region,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 struct Annealing {
-    row: Row,
+    point: Row,
+    /// What the point has gained since the start.
+    lead: f64,
     heat: f64,
-    /// Regions suit sparse models and deceptive terms; single flips suit dense models.
+    /// Regions suit sparse models and deceptive terms; single moves suit dense models.
     by_regions: bool,
     steps: usize,
     done: usize,
 }
 
 impl Search {
-    pub fn attend(&mut self, bit: usize) {
-        self.focus.push(bit);
+    /// A weight that holds this variable has changed.
+    pub fn attend(&mut self, variable: usize) {
+        self.focus.push(variable);
+        self.focused.insert(variable);
         self.fruitless = 0;
+    }
+
+    /// The indicators have been renumbered.
+    pub fn rebase(&mut self) {
+        (self.annealing, self.region) = (None, Region::default());
     }
 
     fn earn(&mut self, shared: &Shared) -> bool {
         let evaluations = (shared.clock - std::mem::replace(&mut self.paid_until, shared.clock)).min(1 << 20) as i64;
-        self.credit = (self.credit + evaluations * WAGE / (1 + self.fruitless as i64 / 64)).min(MOST_SAVED);
+        self.credit = (self.credit + evaluations * ALLOWANCE / (1 + self.fruitless / FRUITLESS_RUNS)).min(MOST_SAVED);
         self.credit > 0
     }
 
     /// Solves the regions where weights, or the best solution, have changed.
-    pub fn near_changes(&mut self, model: &Polynomial, shared: &mut Shared) -> Vec<Bits> {
+    pub fn near_changes(&mut self, model: &Polynomial, shared: &mut Shared) -> Vec<Move> {
         if self.seen != shared.best.row {
-            self.focus.extend(difference(&self.seen, &shared.best.row));
+            for variable in shared.space.differences(&self.seen, &shared.best.row) {
+                self.focus.push(variable);
+                self.focused.insert(variable);
+            }
             self.seen.clone_from(&shared.best.row);
         }
         if self.focus.is_empty() || !self.earn(shared) {
             return Vec::new();
         }
-        let best = bits::xor(&shared.best.row, model.anchor());
-        let (mut flips, inertia) = (best.clone(), shared.scale.tolerance(0));
+        let best = model.basis().point(&shared.best.row);
+        let (mut point, inertia) = (best.clone(), shared.scale.tolerance(0));
         while self.credit > 0
             && let Some(seed) = self.focus.pop()
         {
-            let mut region = Region::around(seed, LARGEST_REGION, model);
-            let stay = |flipped| if flipped { inertia } else { -inertia };
-            self.credit -= region.maximize(&mut flips, model, WIDTH, stay) as i64;
+            if !self.focused.remove(&seed) || model.basis().indicators(seed).is_empty() {
+                continue;
+            }
+            let region = &mut self.region;
+            region.grow(seed, LARGEST_REGION, model);
+            self.credit -= region.maximize(&mut point, model, WIDTH, |on| if on { inertia } else { -inertia }) as i64;
             self.open |= !region.closed;
-            let core = if region.closed { region.bits.len() } else { region.bits.len() / 2 };
-            self.focus.retain(|bit| !region.bits[..core].contains(bit));
+            // The outer half of an open region may have been kept from its best by what lies beyond.
+            let settled = if region.closed { region.variables.len() } else { region.variables.len() / 2 };
+            region.variables[..settled].iter().for_each(|variable| _ = self.focused.remove(variable));
         }
-        gains(&best, &flips, model, shared)
+        gains(&best, point, model, shared)
     }
 
     /// Anneals from the best solution, for as long as the credit lasts.
-    pub fn anywhere(&mut self, model: &Polynomial, shared: &mut Shared) -> Vec<Bits> {
+    pub fn anywhere(&mut self, model: &Polynomial, shared: &mut Shared) -> Vec<Move> {
         while self.open && self.earn(shared) {
-            let runs = self.runs;
-            let run = self.annealing.get_or_insert_with(|| {
-                let typical =
-                    model.terms()[..shared.bits].iter().map(|term| term.weight.abs()).sum::<f64>() / shared.bits as f64;
-                // Lengths follow the ruler sequence, so that every doubling gets the same effort.
-                let by_regions = runs % 2 == 1;
-                let shortest = if by_regions { 4 + shared.bits / 16 } else { 32 };
-                let steps = shortest << (runs / 2 + 1).trailing_zeros().min(8);
-                Annealing {
-                    row: shared.best.row.clone(),
-                    heat: typical * shared.random.unit(),
-                    by_regions,
-                    steps,
-                    done: 0,
-                }
-            });
-            let heat = run.heat * (0.7 - run.done as f64 / run.steps as f64).max(0.0) + shared.scale.tolerance(0);
-            let mut flips = bits::xor(&run.row, model.anchor());
-            let step = if run.by_regions { perturb_region } else { sweep };
-            self.credit -= step(&mut flips, heat, model, &mut shared.random) as i64;
-            (run.row, run.done) = (bits::xor(&flips, model.anchor()), run.done + 1);
-            let best = bits::xor(&shared.best.row, model.anchor());
-            let ahead = model.predict(&flips) > model.predict(&best) + shared.scale.tolerance(shared.bits);
-            if ahead || run.done == run.steps {
-                (self.annealing, self.runs, self.fruitless) = (None, runs + 1, self.fruitless + 1);
-                let moves = gains(&best, &flips, model, shared);
+            let run = self.annealing.get_or_insert_with(|| Annealing::new(self.runs, model, shared));
+            let heat =
+                run.heat * (1.0 - COLD - run.done as f64 / run.steps as f64).max(0.0) + shared.scale.tolerance(0);
+            let (before, random) = (run.point.clone(), &mut shared.random);
+            self.credit -= if run.by_regions {
+                let variables = model.basis().modelled();
+                self.region.grow(variables[random.below(variables.len())], LARGEST_REGION / 2, model);
+                self.region.maximize(&mut run.point, model, ANNEALING_WIDTH, |_| heat * (2.0 * random.unit() - 1.0))
+            } else {
+                sweep(&mut run.point, heat, model, random)
+            } as i64;
+            (run.lead, run.done) = (run.lead + model.gain(&before, difference(&before, &run.point)), run.done + 1);
+            let ahead = run.lead > shared.scale.tolerance(model.basis().len());
+            if let Some(run) = self.annealing.take_if(|run| ahead || run.done == run.steps) {
+                (self.runs, self.fruitless) = (self.runs + 1, self.fruitless + 1);
+                let moves = gains(&model.basis().point(&shared.best.row), run.point, model, shared);
                 if !moves.is_empty() {
                     self.fruitless /= 2;
                     return moves;
@@ -115,31 +143,44 @@ impl Search {
     }
 }
 
-/// Solves a random region under random biases, and returns the work done.
-fn perturb_region(flips: &mut [u64], heat: f64, model: &Polynomial, random: &mut Random) -> usize {
-    let mut region = Region::around(random.below(model.bits()), LARGEST_REGION / 2, model);
-    region.maximize(flips, model, WIDTH - 2, |_| heat * (2.0 * random.unit() - 1.0))
+impl Annealing {
+    /// Lengths follow the ruler sequence, so that every doubling gets the same effort.
+    fn new(number: usize, model: &Polynomial, shared: &mut Shared) -> Self {
+        let (basis, by_regions) = (model.basis(), number % 2 == 1);
+        let singles = model.terms()[..basis.len()].iter().filter(|term| !model.forbids(-term.weight.abs()));
+        let typical = singles.map(|term| term.weight.abs()).sum::<f64>() / basis.len() as f64;
+        let shortest = if by_regions { 4 + basis.modelled().len() / VARIABLES_PER_REGION } else { SWEEPS };
+        let steps = shortest << (number / 2 + 1).trailing_zeros().min(DOUBLINGS);
+        let heat = typical * shared.random.unit();
+        Self { point: basis.point(&shared.best.row), lead: 0.0, heat, by_regions, steps, done: 0 }
+    }
 }
 
-/// Offers every bit a flip by the Metropolis rule, and returns the work done.
-fn sweep(flips: &mut [u64], heat: f64, model: &Polynomial, random: &mut Random) -> usize {
-    for bit in 0..model.bits() {
-        if model.effect(flips, bit) >= 0.5 * heat * libm::log(1.0 - random.unit()) && random.below(4) > 0 {
-            bits::flip(flips, bit);
+/// Offers every variable another level by the Metropolis rule, and returns the work done.
+fn sweep(point: &mut [u64], heat: f64, model: &Polynomial, random: &mut Random) -> usize {
+    let basis = model.basis();
+    for &variable in basis.modelled() {
+        let (indicators, current) = (basis.indicators(variable), basis.current(point, variable));
+        let other = Some(indicators.start + random.below(indicators.len())).filter(|&other| Some(other) != current);
+        let gain = model.slope(point, other) - model.slope(point, current);
+        // Some are passed over, or all neutral moves would be made in lockstep.
+        if gain >= 0.5 * heat * libm::log(1.0 - random.unit()) && random.below(4) > 0 {
+            basis.choose(point, variable, other);
         }
     }
-    8 * model.terms().len() + 20 * model.bits()
+    SWEEP_WORK.0 * model.terms().len() + SWEEP_WORK.1 * basis.modelled().len()
 }
 
 /// Splits the way from one point to another into independent moves, and keeps those that gain.
-fn gains(from: &[u64], to: &[u64], model: &Polynomial, shared: &Shared) -> Vec<Bits> {
-    // The shorter the way, the fewer unknown terms it can meet: flips that add nothing are taken back.
-    let mut to = Row::from_slice(to);
+fn gains(from: &[u64], mut to: Row, model: &Polynomial, shared: &Shared) -> Vec<Move> {
+    let basis = model.basis();
+    // The shorter the way, the fewer unknown terms it can meet: changes that add nothing are taken back.
     let mut shortened = true;
     while std::mem::take(&mut shortened) {
-        for bit in difference(from, &to) {
-            if model.effect(&to, bit) >= -shared.scale.tolerance(0) {
-                bits::flip(&mut to, bit);
+        for variable in difference(from, &to).into_iter().map(|indicator| basis.variable(indicator)) {
+            let (old, new) = (basis.current(from, variable), basis.current(&to, variable));
+            if old != new && model.slope(&to, old) - model.slope(&to, new) >= -shared.scale.tolerance(0) {
+                basis.choose(&mut to, variable, old);
                 shortened = true;
             }
         }
@@ -147,19 +188,21 @@ fn gains(from: &[u64], to: &[u64], model: &Polynomial, shared: &Shared) -> Vec<B
     let (mut unvisited, mut moves) = (bits::xor(from, &to), Vec::new());
     for seed in bits::ones(&unvisited.clone()) {
         let (mut part, mut visited) = (Bits::new(), 0);
-        let mut reach = |bit: usize, part: &mut Bits| {
-            if bits::get(&unvisited, bit) {
-                bits::flip(&mut unvisited, bit);
-                part.push(bit);
+        let mut reach = |indicator: usize, part: &mut Bits| {
+            if bits::get(&unvisited, indicator) {
+                bits::flip(&mut unvisited, indicator);
+                part.push(indicator);
             }
         };
         reach(seed, &mut part);
-        while let Some(&bit) = part.get(visited) {
-            model.interactions(bit).flat_map(|term| &term.bits).for_each(|&other| reach(other, &mut part));
+        while let Some(&indicator) = part.get(visited) {
+            let linked = model.interactions(indicator).flat_map(|term| term.indicators.iter().copied());
+            linked.chain(basis.indicators(basis.variable(indicator))).for_each(|other| reach(other, &mut part));
             visited += 1;
         }
         if !part.is_empty() && model.gain(from, part.iter().copied()) > shared.scale.tolerance(part.len()) {
-            moves.push(part);
+            let variables = part.iter().map(|&indicator| basis.variable(indicator));
+            moves.push(variables.map(|variable| Literal { variable, level: basis.level(&to, variable) }).collect());
         }
     }
     moves

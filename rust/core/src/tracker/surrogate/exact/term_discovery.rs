@@ -1,64 +1,70 @@
-//! Looks for points that the model mispredicts, and shrinks each to the term that is missing.
+//! Looks for points that the model mispredicts, and bisects each down to the term that is missing.
 
 use serde::{Deserialize, Serialize};
 
 use super::polynomial::Polynomial;
+use super::residual::{Fit, fit, is_void};
 use crate::bits::{self, Row};
 use crate::outcome::Outcome;
+use crate::random::Random;
 use crate::strategy::Solution;
 use crate::tracker::linkage::bisection::{Bisection, Progress};
-use crate::tracker::linkage::groups::{Bits, difference, flipped};
+use crate::tracker::linkage::groups::Bits;
 use crate::tracker::shared::Shared;
 
-const MOST_HUNTS: usize = 32;
-/// The slot of a request that only looks for a misprediction.
-const SCOUT: usize = MOST_HUNTS;
-/// Distant points predicted in a row after which the model is trusted.
-const CONVINCING: usize = 16;
+/// Bisections at once: enough to fill a batch.
+const MOST_BISECTIONS: usize = 32;
+/// Test points that change this share of the variables are distant; those that change half as many go far.
+const DISTANT: f64 = 0.5;
+/// The factors on that share after a miss and after a hit. It settles where about 40% miss.
+const REACH_FACTORS: (f64, f64) = (0.8, 1.15);
+/// A distant point leaves alone a half of the variables, a quarter, and so on, in so many steps.
+const DENSITIES: usize = 4;
 
+/// The search for the cause of one misprediction.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-struct Hunt {
+struct Case {
     bisection: Bisection,
-    /// The smallest mispredicted point so far, with its merit.
-    evidence: (Row, f64),
+    /// The smallest point so far that shows it, with its outcome.
+    evidence: (Row, Outcome),
+    /// A wrong value, or none.
+    symptom: Fit,
     /// The model has changed since the evidence was last checked against it.
     outdated: bool,
     waiting: bool,
 }
 
-pub enum Catch {
-    Nothing,
-    /// A model that was trusted has mispredicted.
-    Surprise,
+impl Case {
+    fn explained(&self, model: &Polynomial, shared: &mut Shared) -> bool {
+        fit(model, &self.evidence.0, self.evidence.1, shared) != self.symptom
+    }
+}
+
+pub enum Cause {
+    Unknown,
     Term(Bits),
-    /// The cause is too large for a term, or has no finite value.
-    Failure,
+    /// Wrong values that no term of a few variables accounts for.
+    TooLarge,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct TermDiscovery {
-    slots: Vec<Option<Hunt>>,
-    /// The share of the bits that a scout flips. It settles where a fair part of them are mispredicted, since a
-    /// smaller set is quicker to shrink.
+    slots: Vec<Option<Case>>,
+    /// The share of the variables that a test point changes. A smaller set is quicker to bisect.
     reach: f64,
+    /// Distant points predicted in a row.
     streak: usize,
     witness: Option<Solution>,
 }
 
-fn mispredicts(model: &Polynomial, row: &[u64], merit: f64, shared: &Shared) -> bool {
-    let flips = bits::xor(row, model.anchor());
-    let count: u32 = flips.iter().map(|word| word.count_ones()).sum();
-    (merit - model.predict(&flips)).abs() > shared.scale.tolerance(4 * count as usize + 64)
-}
-
 impl TermDiscovery {
-    pub fn fruitless(&self) -> bool {
-        self.streak >= CONVINCING
+    pub fn streak(&self) -> usize {
+        self.streak
     }
 
-    /// Whether points that differ from the anchor in a good part of their bits are often predicted.
+    /// Whether points that differ from the anchor in a good part of their variables are often predicted.
     pub fn far_reaching(&self) -> bool {
-        self.reach > 0.25
+        self.reach > DISTANT / 2.0
     }
 
     /// A distant point that was predicted well, and that therefore shows almost any change.
@@ -70,112 +76,122 @@ impl TermDiscovery {
         *self = Self { reach: self.reach, ..Self::default() };
     }
 
+    /// A weight has changed.
     pub fn recheck(&mut self) {
-        self.slots.iter_mut().flatten().for_each(|hunt| hunt.outdated = true);
+        self.slots.iter_mut().flatten().for_each(|case| case.outdated = true);
+        self.streak = 0;
     }
 
-    /// Starts a hunt if the point is mispredicted, and returns whether it is.
-    pub fn pursue(&mut self, row: &[u64], merit: f64, model: &Polynomial, shared: &mut Shared) -> bool {
-        if !merit.is_finite() || !mispredicts(model, row, merit, shared) {
-            return false;
-        }
-        let mut suspects = difference(row, model.anchor());
-        shared.random.shuffle(&mut suspects);
-        let evidence = (Row::from_slice(row), merit);
-        let hunt = (!suspects.is_empty()).then(|| Hunt {
+    /// Begins to bisect a point that the model does not fit.
+    pub fn open(&mut self, point: Row, outcome: Outcome, symptom: Fit, random: &mut Random) {
+        let mut suspects: Bits = bits::ones(&point).collect();
+        random.shuffle(&mut suspects);
+        let case = (!suspects.is_empty()).then(|| Case {
             bisection: Bisection::new(suspects),
-            evidence,
+            evidence: (point, outcome),
+            symptom,
             outdated: false,
             waiting: false,
         });
         match self.slots.iter().position(Option::is_none) {
-            Some(slot) => self.slots[slot] = hunt,
-            None if self.slots.len() < MOST_HUNTS => self.slots.push(hunt),
+            Some(slot) => self.slots[slot] = case,
+            None if self.slots.len() < MOST_BISECTIONS => self.slots.push(case),
             None => {}
         }
-        self.streak = 0;
-        true
+        if symptom == Fit::Missed {
+            self.streak = 0;
+        }
     }
 
-    /// The next point of a hunt and its slot; failing that, with `scout`, a random point.
-    pub fn next(&mut self, scout: bool, model: &Polynomial, shared: &mut Shared) -> Option<(Row, usize)> {
+    /// The next row of a bisection, and its slot.
+    pub fn next(&mut self, model: &Polynomial, shared: &mut Shared) -> Option<(Row, usize)> {
         for (index, slot) in self.slots.iter_mut().enumerate() {
-            slot.take_if(|Hunt { evidence: (row, merit), outdated, waiting, .. }| {
-                !*waiting && std::mem::take(outdated) && !mispredicts(model, row, *merit, shared)
-            });
-            if let Some(hunt) = slot.as_mut().filter(|hunt| !hunt.waiting) {
-                hunt.waiting = true;
-                let mut row = model.anchor().clone();
-                hunt.bisection.trial().for_each(|bit| bits::flip(&mut row, bit));
-                return Some((row, index));
+            slot.take_if(|case| !case.waiting && std::mem::take(&mut case.outdated) && case.explained(model, shared));
+            if let Some(case) = slot.as_mut().filter(|case| !case.waiting) {
+                case.waiting = true;
+                return Some((model.basis().row(case.bisection.trial()), index));
             }
         }
-        scout.then(|| (self.scout(model, shared), SCOUT))
+        None
     }
 
-    /// At full reach it flips a half or more, since a term shows only if all its bits are flipped. It spares the bits
-    /// that hunts have found, so as to come upon other terms.
-    fn scout(&self, model: &Polynomial, shared: &mut Shared) -> Row {
-        if self.reach < 0.5 {
-            return flipped(model.anchor(), &shared.random_bits(2 + (self.reach * shared.bits as f64) as usize));
+    /// A random row. At full reach it changes a half or more, since a term shows only if all its indicators are on.
+    pub fn test_point(&self, model: &Polynomial, random: &mut Random) -> Row {
+        let (basis, variables) = (model.basis(), model.basis().modelled().len());
+        let count = if self.reach < DISTANT {
+            2 + (self.reach * variables as f64) as usize
+        } else {
+            variables - (variables >> (1 + random.below(DENSITIES)))
+        };
+        let mut point = basis.point_with(&basis.sample(count, random));
+        if basis.len() > variables && random.below(2) == 0 {
+            prefer_strong_levels(&mut point, model, random);
         }
-        let mut flips = shared.random_row();
-        for _ in 0..shared.random.below(4) {
-            flips.iter_mut().zip(shared.random_row()).for_each(|(word, more)| *word |= more);
-        }
-        for bit in self.culprits() {
-            if bits::get(&flips, bit) {
-                bits::flip(&mut flips, bit);
+        // It spares what bisections have found, so as to come upon other terms, and what is known to have no value.
+        self.culprits().for_each(|culprit| basis.choose(&mut point, basis.variable(culprit), None));
+        for indicator in bits::ones(&point.clone()).filter(|_| model.barrier > 0.0) {
+            if model.forbids(model.slope(&point, Some(indicator))) {
+                bits::flip(&mut point, indicator);
             }
         }
-        bits::xor(model.anchor(), &flips)
+        basis.row(bits::ones(&point))
     }
 
     fn culprits(&self) -> impl Iterator<Item = usize> {
-        self.slots.iter().flatten().flat_map(|hunt| hunt.bisection.culprits()).copied()
+        self.slots.iter().flatten().flat_map(|case| case.bisection.culprits()).copied()
     }
 
-    pub fn take(
-        &mut self,
-        slot: usize,
-        row: &[u64],
-        outcome: Outcome,
-        model: &Polynomial,
-        shared: &mut Shared,
-    ) -> Catch {
-        let merit = shared.scale.merit(outcome);
-        if slot == SCOUT {
-            let was_trusted = self.fruitless();
-            if self.pursue(row, merit, model, shared) {
-                self.reach *= 0.8;
-                return if was_trusted { Catch::Surprise } else { Catch::Nothing };
-            }
-            if self.reach >= 0.5 && merit.is_finite() {
+    pub fn take_test_point(&mut self, row: &[u64], outcome: Outcome, model: &Polynomial, shared: &mut Shared) -> Fit {
+        let point = model.basis().point(row);
+        let fit = fit(model, &point, outcome, shared);
+        if fit == Fit::Missed {
+            self.open(point, outcome, fit, &mut shared.random);
+            self.reach *= REACH_FACTORS.0;
+        } else if fit == Fit::Predicted {
+            if self.reach >= DISTANT {
                 self.streak += 1;
-                self.witness = Some(Solution::new(row, outcome));
+                self.witness = Some(Solution::new(row, outcome)).filter(|_| !is_void(outcome, shared));
             }
-            self.reach = (1.15 * self.reach + 0.5 / shared.bits as f64).min(1.0);
-            return Catch::Nothing;
+            self.reach = (REACH_FACTORS.1 * self.reach + 0.5 / model.basis().modelled().len() as f64).min(1.0);
         }
-        let Some(mut hunt) = self.slots[slot].take().filter(|_| merit.is_finite()) else { return Catch::Failure };
-        let shows = mispredicts(model, row, merit, shared);
-        if shows {
-            hunt.evidence = (Row::from_slice(row), merit);
+        fit
+    }
+
+    pub fn take(&mut self, slot: usize, outcome: Outcome, model: &Polynomial, shared: &mut Shared) -> Cause {
+        let Some(mut case) = self.slots[slot].take() else { return Cause::Unknown };
+        let point = model.basis().point_with(&case.bisection.trial().collect::<Vec<_>>());
+        let fit = fit(model, &point, outcome, shared);
+        if fit == case.symptom {
+            case.evidence = (point, outcome);
+        } else if fit == Fit::Void {
+            return Cause::Unknown;
         }
-        match hunt.bisection.record(shows) {
-            // Two hunts with a culprit in common are probably after the same term.
+        match case.bisection.record(fit == case.symptom) {
+            // Two bisections with a culprit in common are probably after the same term.
             Progress::Testing
-                if hunt.bisection.culprits().last().is_some_and(|&bit| self.culprits().any(|other| other == bit)) =>
+                if case.bisection.culprits().last().is_some_and(|&last| self.culprits().any(|other| other == last)) =>
             {
-                Catch::Nothing
+                Cause::Unknown
             }
             Progress::Testing => {
-                self.slots[slot] = Some(Hunt { waiting: false, ..hunt });
-                Catch::Nothing
+                self.slots[slot] = Some(Case { waiting: false, ..case });
+                Cause::Unknown
             }
-            _ if !mispredicts(model, &hunt.evidence.0, hunt.evidence.1, shared) => Catch::Nothing,
-            Progress::Found(term) => Catch::Term(term),
-            Progress::TooMany => Catch::Failure,
+            _ if case.explained(model, shared) => Cause::Unknown,
+            Progress::Found(term) => Cause::Term(term),
+            Progress::TooMany if case.symptom == Fit::Missed => Cause::TooLarge,
+            Progress::TooMany => Cause::Unknown,
         }
+    }
+}
+
+/// Effect heredity: the levels with the greatest effects of their own are the likeliest to interact. Each variable
+/// that is changed takes the strongest of as many draws as it has indicators.
+fn prefer_strong_levels(point: &mut [u64], model: &Polynomial, random: &mut Random) {
+    let (basis, strength) = (model.basis(), |indicator: &usize| model.terms()[*indicator].weight.abs());
+    for variable in bits::ones(&Row::from_slice(point)).map(|indicator| basis.variable(indicator)) {
+        let indicators = basis.indicators(variable);
+        let draws = indicators.clone().map(|_| indicators.start + random.below(indicators.len()));
+        basis.choose(point, variable, draws.max_by(|a, b| strength(a).total_cmp(&strength(b))));
     }
 }

@@ -1,0 +1,127 @@
+//! Turns the outcome at a term's own point into its weight.
+//!
+//! If that point has no value, the term is measured again with an unrelated indicator on as well. That finds the
+//! weight where one point fails, and otherwise shows a region to keep out of.
+
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+use super::Surrogate;
+use super::residual::{is_void, term_tolerance};
+use crate::outcome::Outcome;
+use crate::tracker::linkage::groups::Bits;
+use crate::tracker::shared::Shared;
+
+/// Draws in search of an unrelated indicator, of which the first half must have been measured in this epoch.
+const DRAWS: usize = 16;
+/// The barrier is so many typical steps for each variable, which no sum of ordinary terms reaches.
+const BARRIER: f64 = 64.0;
+/// The objective has been multiplied by a factor if so many scattered weights have, and none has stayed.
+const SAME_FACTOR: usize = 3;
+/// After so many scattered weights, it has not.
+const MOST_FACTORS: usize = 16;
+/// How far two such factors may differ: single precision must pass.
+const FACTOR_PRECISION: f64 = 1e-4;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Measurement {
+    id: usize,
+    /// The term's, and perhaps an unrelated one.
+    pub indicators: Bits,
+    /// It is a single indicator that was not chosen for being suspect.
+    scattered: bool,
+}
+
+/// What this epoch's measurements have left open.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Anomalies {
+    /// Terms whose own points had no value: what they returned, and how many outcomes had had one by then.
+    void: FxHashMap<usize, (f64, u64)>,
+    /// New weights over old ones, until that has been decided.
+    factors: Vec<f64>,
+    factor_decided: bool,
+}
+
+impl Surrogate {
+    pub(super) fn measurement(&self, id: usize, scattered: bool, shared: &mut Shared) -> Measurement {
+        let (model, mut indicators) = (&self.model, self.model.terms()[id].indicators.clone());
+        if self.anomalies.void.contains_key(&id) {
+            let unrelated = |&(draw, other): &(usize, usize)| {
+                let (variable, weight) = (model.basis().variable(other), model.terms()[other].weight);
+                let mut related = indicators.iter().flat_map(|&each| model.partners(model.basis().variable(each)));
+                (self.coefficient_update.measured(other) || draw >= DRAWS / 2)
+                    && weight != 0.0
+                    && !model.forbids(weight)
+                    && related.all(|partner| partner != variable)
+            };
+            let found = (0..DRAWS).map(|draw| (draw, shared.random.below(model.basis().len()))).find(unrelated);
+            indicators.extend(found.map(|(_, other)| other));
+        }
+        Measurement { id, indicators, scattered }
+    }
+
+    /// Returns whether the weight was confirmed.
+    pub(super) fn weigh(&mut self, measurement: Measurement, outcome: Outcome, shared: &mut Shared) -> bool {
+        let Measurement { id, indicators, scattered } = measurement;
+        let others = self.model.predict_without(&self.model.basis().point_with(&indicators), id);
+        let (old, tolerance) = (self.model.terms()[id].weight, term_tolerance(indicators.len(), shared));
+        let mut weight = shared.scale.merit(outcome) - others;
+        if is_void(outcome, shared) && !(0.0..=tolerance).contains(&(weight - old).abs()) {
+            let first = self.anomalies.void.get(&id).copied();
+            match first {
+                _ if self.model.forbids(others + old - self.model.constant) => weight = old,
+                // A huge value that moves with an unrelated variable is no sentinel.
+                Some((value, _)) if weight.is_finite() && value.is_finite() && value != outcome.value => {}
+                // Unless others have had values meanwhile, this may be an outage.
+                Some((_, valid)) if valid < self.trust.valid && self.trust.voids_in_a_row <= 1 => {
+                    let least = BARRIER * shared.scale.step().max(f64::MIN_POSITIVE) * self.model.basis().len() as f64;
+                    self.model.barrier = if self.model.barrier > 0.0 { self.model.barrier } else { least };
+                    weight = self.model.constant - self.model.barrier - others;
+                }
+                _ => {
+                    self.anomalies.void.insert(id, (outcome.value, self.trust.valid));
+                    self.coefficient_update.repeat(id);
+                    return false;
+                }
+            }
+        }
+        let (changed, weight) = ((weight - old).abs() > tolerance, if weight.abs() > tolerance { weight } else { 0.0 });
+        self.set_weight(id, weight, changed, shared);
+        self.coefficient_update.record(id, changed, &self.model);
+        if scattered {
+            self.screening.adapt(1, changed);
+            self.note_factor(weight / old, changed);
+        }
+        !changed
+    }
+
+    fn set_weight(&mut self, id: usize, weight: f64, changed: bool, shared: &Shared) {
+        let term = &self.model.terms()[id];
+        if term.weight == 0.0 && weight != 0.0 && !term.facets.is_empty() && !self.model.forbids(weight) {
+            self.candidate_terms.follow(id);
+            self.additivity.note_term(weight, shared);
+        }
+        if changed {
+            self.search.attend(self.model.basis().variable(term.indicators[0]));
+            self.term_discovery.recheck();
+        }
+        self.model.set_weight(id, weight);
+    }
+
+    /// An objective in new units has all its weights multiplied by one factor, which need not be measured for each.
+    fn note_factor(&mut self, factor: f64, changed: bool) {
+        let Anomalies { factors, factor_decided, .. } = &mut self.anomalies;
+        if *factor_decided || !factor.is_finite() {
+            return;
+        }
+        factors.push(factor);
+        let alike = factors.iter().filter(|&&other| (other - factor).abs() < FACTOR_PRECISION * factor).count();
+        *factor_decided = !changed || alike == SAME_FACTOR || factors.len() == MOST_FACTORS;
+        if changed && alike == SAME_FACTOR {
+            self.model.barrier *= factor;
+            for id in (0..self.model.terms().len()).filter(|&id| !self.coefficient_update.measured(id)) {
+                self.model.set_weight(id, factor * self.model.terms()[id].weight);
+            }
+        }
+    }
+}
