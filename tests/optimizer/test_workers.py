@@ -106,7 +106,7 @@ def test_workers_see_the_variables_that_the_objective_reaches(module):
         import settings_of_the_model as settings
 
         C = D = E = 0
-        LOCK, TABLE = threading.Lock(), {"f": 0}
+        LOCK, TABLE = threading.Lock(), {"f": 0, "lock": threading.Lock()}
 
         class Kind(enum.Enum):
             ONE = 1

@@ -5,7 +5,7 @@ import random
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.random import BitGenerator, RandomState, SeedSequence
+from numpy.random import MT19937, BitGenerator, RandomState, SeedSequence
 
 # A `numpy.random.Generator` keeps all its state in its bit generator.
 Source: TypeAlias = random.Random | RandomState | BitGenerator | SeedSequence
@@ -21,7 +21,6 @@ def global_source(index: int) -> Source:
 
 
 def state(source: Source) -> bytes:
-    """Changes with every draw, and with every child spawned."""
     match source:
         case random.Random():
             return hash(source.getstate()[1]).to_bytes(8, "little", signed=True)
@@ -39,15 +38,17 @@ def _flat(value: Any) -> bytes:
     return value.tobytes() if isinstance(value, np.ndarray) else repr(value).encode()
 
 
-def seed(source: Source, task: int) -> int:
-    """A seed for one task, which repeats if the user has seeded `source`."""
-    return int.from_bytes(hashlib.sha256(b"%d:" % task + state(source)).digest()[:16])
+def seed(state: bytes, task: int) -> int:
+    """A seed for one task, which repeats if the user has seeded the generator that is in this `state`."""
+    return int.from_bytes(hashlib.sha256(b"%d:" % task + state).digest()[:16])
 
 
 def reseed(source: Source, seed: int) -> None:
     match source:
         case random.Random():
             source.seed(seed)
+        case RandomState() if isinstance(source._bit_generator, MT19937):  # many times faster than the general way
+            source.seed(np.frombuffer(seed.to_bytes(16), ">u4").astype(np.uint32))
         case RandomState():
             kind: Any = type(source._bit_generator)
             source.set_state(kind(seed).state | {"has_gauss": 0, "gauss": 0.0})
@@ -58,12 +59,19 @@ def reseed(source: Source, seed: int) -> None:
             SeedSequence.__init__(source, **settings | {"n_children_spawned": seed % 2**31})
 
 
-def advance(source: Source) -> None:
-    """Moves the user's generator on, so that the next run's tasks get other seeds."""
+def advance(source: Source) -> object:
+    """Moves a generator on by one draw."""
     match source:
         case random.Random() | RandomState():
-            source.random()
+            return source.random()
         case BitGenerator():
-            source.random_raw()
+            return source.random_raw()
         case SeedSequence():
-            source.spawn(1)
+            return source.spawn(1)[0].spawn_key
+
+
+def was_used(source: Source, seed: int) -> bool:
+    """Whether it has been drawn from since it got `seed`. This is faster than reading its state."""
+    draw = advance(source)
+    reseed(source, seed)
+    return draw != advance(source)

@@ -1,6 +1,7 @@
 """Our own worker processes. Each takes one task at a time, so that one can be ended without harm to the others."""
 
 import math
+import multiprocessing.process
 import os
 import pickle
 import signal
@@ -22,6 +23,7 @@ from ecga._optimizer.tasks import Parcel, Reply, portable
 IDLE_SECONDS = 60
 PULSE = 0.5  # seconds between looks at whether the other process lives
 
+_NAME = "ecga-worker"
 _BEGUN = b""
 
 # Processes that no run is using, by the process that started them.
@@ -93,7 +95,7 @@ class Process:
 class _Child:
     def __init__(self) -> None:
         self.pipe, theirs = Pipe()
-        self.process = get_context("loky").Process(target=_serve, args=(theirs, os.getpid()))
+        self.process = get_context("loky").Process(target=_serve, name=_NAME, args=(theirs, os.getpid()))
         with theirs:
             self.process.start()
         self.handle = psutil.Process(self.process.pid)
@@ -160,6 +162,16 @@ def end_when_orphaned(parent: int) -> None:
         os._exit(1)
 
     threading.Thread(target=watch, args=(os.getppid(),), daemon=True).start()
+
+
+def _disown() -> None:
+    """After a plain fork, `multiprocessing` would try at exit to wait for the parent's workers."""
+    children = vars(multiprocessing.process)["_children"]
+    children -= {child for child in children if child.name == _NAME}
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_disown)
 
 
 def borrow(count: int) -> list[Process]:

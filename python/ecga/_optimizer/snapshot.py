@@ -18,7 +18,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from operator import getitem
 from pathlib import Path
-from types import CellType, CodeType, FunctionType, ModuleType
+from types import CellType, CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
 import cloudpickle
@@ -68,7 +68,9 @@ def restore(content: bytes, *, at_home: bool) -> tuple[Any, list[Source]]:
         return subject, sources
     while assignment := load():
         owner, name, value = assignment
-        if isinstance(owner, CellType | FunctionType) or vars(owner).get(name, assignment) is not value:
+        if isinstance(owner, dict):
+            owner[name] = value
+        elif isinstance(owner, CellType | FunctionType) or vars(owner).get(name, assignment) is not value:
             (setattr if isinstance(owner, type) else object.__setattr__)(owner, name, value)
     return subject, load()
 
@@ -134,6 +136,9 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         return True
 
     def _members(self, owner: Any) -> Iterator[tuple[str, Any]]:
+        if isinstance(owner, dict):
+            yield from [item for item in owner.items() if isinstance(item[0], str)]
+            return
         if isinstance(owner, CellType):
             with suppress(ValueError):  # not yet assigned
                 yield "cell_contents", owner.cell_contents
@@ -166,6 +171,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
                 )
         elif inner := _WRAPPERS.get(type(value), "__wrapped__" * ("__wrapped__" in getattr(value, "__dict__", ()))):
             self._enter(_Found(getattr, (found, inner)), getattr(value, inner))
+        elif instances and isinstance(value, dict | SimpleNamespace):
+            self.owners[id(value)] = found, value
         elif instances and _importable(type(value).__module__) and hasattr(value, "__dict__"):
             self.owners[id(value)] = found, value
             self._enter(type(value), type(value))
@@ -205,6 +212,8 @@ def _is_machinery(name: str, value: Any) -> bool:
 
 
 def _member(owner: Any, name: str) -> Any:
+    if isinstance(owner, dict):
+        return owner[name]
     return vars(owner)[name] if isinstance(owner, type) else getattr(owner, name)
 
 

@@ -80,11 +80,10 @@ class Task:
             del sources[: len(everyones)]  # other tasks are drawing from them
         for index, source in sources:
             generators.reseed(source, self.seeds[index])
-        before = {index: generators.state(source) for index, source in sources}
         begin()
         # Another machine's clock may be off.
         reply = evaluate(_loaded.objective, copies, self.deadline if self.origin[0] == platform.node() else math.inf)
-        reply.drawn = [index for index, source in sources if generators.state(source) != before[index]]
+        reply.drawn = [index for index, source in sources if generators.was_used(source, self.seeds[index])]
         if reply.error is not None:
             reply.text, reply.error = "".join(traceback.format_exception(reply.error)), portable(reply.error)
         try:
@@ -143,17 +142,18 @@ class Packer:
         self.positions: dict[int, int] = {}
         self.snapshot: Snapshot | None = None
         self.expiry = 0.0
+        self.states: list[bytes] = []  # of the global generators, which are slow to read
         self.drawn: dict[int, Source] = {}
 
     def begin(self, choices: list[Any]) -> None:
         """Starts a stretch, in which the variables have these `choices`."""
         self.choices = [choice for choice in choices if type(choice) not in (str, int, float, bool, type(None))]
         self.positions = {id(choice): position for position, choice in enumerate(self.choices)}
-        self.snapshot = None
+        self.snapshot, self.states = None, []
 
     def outdate(self) -> None:
         """Says that the user's code has run, and may have changed the objective."""
-        self.expiry = 0.0
+        self.expiry, self.states = 0.0, []
 
     def end(self) -> None:
         """Moves on the generators that the workers used, as a plain loop would have."""
@@ -177,7 +177,10 @@ class Packer:
         pickler.positions = self.positions
         pickler.dump(candidates)
         self.count += 1
-        seeds = [generators.seed(source, self.count) for source in generators.global_sources() + snapshot.sources]
+        self.states = self.states or list(map(generators.state, generators.global_sources()))
+        seeds = [
+            generators.seed(state, self.count) for state in [*self.states, *map(generators.state, snapshot.sources)]
+        ]
         content = snapshot.content if len(snapshot.content) <= SMALL else None
         return Parcel(Task(self.run + snapshot.digest, content, file.getvalue(), seeds, deadline, _here()), snapshot)
 

@@ -27,8 +27,8 @@ _warn = partial(typer.echo, err=True)
 
 
 def tune(
-    space: Annotated[Path, typer.Argument(metavar="SPACE.toml", help="The variables.")],
-    command: Annotated[list[str], typer.Argument(metavar="-- COMMAND...", help="The program and its arguments.")],
+    space: Annotated[Path, typer.Argument(help="A TOML file of variables.")],
+    command: Annotated[list[str], typer.Argument(help="After --, the program and its arguments.")],
     minimize: Annotated[bool, typer.Option("--minimize", help="Lower values are better.")] = False,
     maximize: Annotated[bool, typer.Option("--maximize", help="Higher values are better.")] = False,
     timed: Annotated[bool, typer.Option("--time", help="The value is the running time; implies --minimize.")] = False,
@@ -51,11 +51,14 @@ def tune(
     """Tune the arguments of any program.
 
     {name} in an argument is replaced by that variable's value, with no shell. The value of a run is the last number
-    that it prints; a non-zero exit status is a failure. SPACE.toml has a line for each variable:
+    that it prints; a non-zero exit status is a failure. The file has a line for each variable:
 
     \b
     threads = {type = "integer", low = 1, high = 64}
     codec = {type = "categorical", choices = ["lz4", "zstd"]}
+
+    \b
+    ecga tune space.toml --minimize -- ./bench -t {threads} --codec {codec}
     """
     from ecga._tuning.command import CommandError
     from ecga._tuning.job import Job, command_for
