@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from ecga._core import Snapshot
     from ecga._layout import Layout
 
+_SURE = 3  # standard errors by which a value must pass a target
+
 
 @dataclass(frozen=True, eq=False)
 class Result:
@@ -21,8 +23,10 @@ class Result:
 
     Attributes:
         x: The recommended point, decoded as the objective gets it; `None` until an evaluation has succeeded.
-        fun: Its value, estimated if the objective is noisy. NaN from a change until `x` is evaluated again.
-        success: `x` is feasible, `fun` is current, and a run that was given a `target` has reached it.
+        fun: Its value, estimated if the objective is noisy. NaN from a change until `x` is evaluated again, and
+            while `x` keeps failing.
+        success: `x` is feasible, `fun` is current, and a run that was given a `target` has reached it; under
+            noise, each with confidence.
         message: Why the run stopped, and what is wrong if `success` is false.
         nfev: Evaluations in the optimiser's life, change probes included.
         nit: Generations completed; for the tracker, improvements.
@@ -30,6 +34,7 @@ class Result:
         linkage: The groups of variables found to interact, by index, or by name in a dict of variables.
         changes: The value of `nfev` at each change that was noticed or notified; the latest 10,000.
         n_failed: Evaluations that returned NaN.
+        fun_err: The standard error of `fun`; 0 for an exact objective.
     """
 
     x: Any
@@ -42,6 +47,7 @@ class Result:
     linkage: list[list[Any]] = field(repr=False)
     changes: list[int] = field(repr=False)
     n_failed: int
+    fun_err: float = field(default_factory=float)  # a plain default would be found before the lazy value
 
     @classmethod
     def _of(cls, snapshot: Snapshot, layout: Layout, status: str, target: float | None, maximize: bool) -> Self:
@@ -66,7 +72,7 @@ class Result:
         return vars(self)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        for name, value in state.items():
+        for name, value in ({"fun_err": 0.0} | state).items():
             object.__setattr__(self, name, value)
 
 
@@ -87,11 +93,17 @@ def _fault(snapshot: Snapshot, target: float | None, maximize: bool) -> str:
     if not snapshot.found:
         return "No evaluation has succeeded."
     if math.isnan(snapshot.fun):
-        return "The objective changed, and x has no current value yet."
+        return "x has no current value: the objective changed, or fails there."
     if snapshot.maxcv > 0:
         return "No feasible point was found; x violates the constraints least."
-    if target is not None and (snapshot.fun < target if maximize else snapshot.fun > target):
+    if not snapshot.feasible:
+        return "x is too near the limit of a noisy constraint to be sure that it holds."
+    if target is None:
+        return ""
+    if snapshot.fun < target if maximize else snapshot.fun > target:
         return "The target was not reached."
+    if abs(snapshot.fun - target) < _SURE * snapshot.fun_err:
+        return "The target was not reached with confidence."
     return ""
 
 

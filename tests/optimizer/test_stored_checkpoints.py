@@ -35,7 +35,9 @@ def limit(x):
 
 def facts(result):
     x = result.x | {"use": result.x["use"].tolist()}
-    return json.loads(json.dumps(vars(result) | {"x": x, "message": None}))
+    fields = vars(result) | {"x": x, "message": None}
+    assert fields.pop("fun_err") == 0
+    return json.loads(json.dumps(fields))
 
 
 def store(name, version):

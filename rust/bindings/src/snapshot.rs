@@ -27,6 +27,16 @@ impl Snapshot {
     }
 
     #[getter]
+    fn fun_err(&self) -> f64 {
+        self.0.error
+    }
+
+    #[getter]
+    fn feasible(&self) -> bool {
+        self.0.feasible
+    }
+
+    #[getter]
     fn maxcv(&self) -> f64 {
         self.0.largest_violation
     }

@@ -12,6 +12,7 @@ pub mod history;
 pub mod kernel;
 pub mod landscape;
 pub mod model;
+pub mod monitor;
 pub mod optimizer;
 pub mod outcome;
 pub mod parallel;

@@ -95,6 +95,11 @@ pub enum Finding<'a> {
     Situation,
     /// The standard deviation of repeated evaluations, or `None` once they agree again.
     Noise(Option<f64>),
+    /// The best point where no single outcome decides: under noise, with its estimated outcome, or, with a failure
+    /// for an outcome, by results that were asked for before the last change.
+    Leader(&'a [u64], Outcome),
+    /// Earlier outcomes no longer hold, though changes are not being looked for and none is counted.
+    Outdated,
 }
 
 pub trait Strategy {
@@ -154,8 +159,13 @@ pub trait Strategy {
         None
     }
 
-    /// Under noise, the point that it takes for the best, with its estimated outcome.
-    fn favourite(&self) -> Option<&Solution> {
+    /// Whether it evaluates points again by itself, so that noise shows without probes.
+    fn repeats_points(&self) -> bool {
+        true
+    }
+
+    /// Under noise, the point that its model takes for the best. While there is one, the optimiser runs no race.
+    fn favourite(&self) -> Option<&Assessment> {
         None
     }
 

@@ -11,7 +11,6 @@ use super::{Batch, Counters, Optimizer, REVALUATION, Settings};
 use crate::bits::Rows;
 use crate::ensure;
 use crate::error::{Error, Result};
-use crate::outcome::Outcome;
 use crate::space::Space;
 use crate::strategy::{Knowledge, Proposals, Solution};
 
@@ -56,7 +55,7 @@ pub fn write(session: &Session, space: &str) -> Result<Vec<u8>> {
         space: space.into(),
         settings: optimizer.settings.clone(),
         counters: optimizer.counters.clone(),
-        incumbent: optimizer.incumbent.held().cloned(),
+        incumbent: optimizer.monitor.recommendation().map(|held| Solution::new(held.row, held.outcome)),
         breach: session.breach,
         knowledge: optimizer.engine.knowledge(),
         next_batch: optimizer.ledger.next_id(),
@@ -132,13 +131,8 @@ fn rebuild(body: Body) -> Result<Optimizer> {
         optimizer.engine.restore(body.knowledge);
     }
     optimizer.counters = body.counters;
-    match body.incumbent {
-        Some(Solution { row, outcome }) if outcome.failed() => {
-            optimizer.incumbent.offer(&row, Outcome::new(0.0, 0.0));
-            optimizer.incumbent.outdate();
-        }
-        Some(Solution { row, outcome }) => optimizer.incumbent.offer(&row, outcome),
-        None => {}
+    if let Some(Solution { row, outcome }) = body.incumbent {
+        optimizer.monitor.recommend(&row, (!outcome.failed()).then_some(outcome));
     }
     // The new strategy did not propose these rows, so their outcomes reach it as the optimiser's own findings.
     let batches = body.outstanding.into_iter().map(|Outstanding { id, epoch, rows }| Batch {

@@ -1,13 +1,9 @@
 //! The driver around a strategy: it counts evaluations, keeps the best solution now and watches for changes.
 
 pub mod checkpoint;
-mod incumbent;
 mod ledger;
-mod monitor;
-mod noise;
 pub mod readings;
 pub mod run;
-mod sentinels;
 pub mod session;
 pub mod snapshot;
 
@@ -15,17 +11,16 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
-use self::incumbent::Incumbent;
 pub use self::ledger::Batch;
 use self::ledger::Ledger;
-use self::monitor::{Monitor, Purpose, Verdict};
 use self::readings::Readings;
 use crate::algorithm::{Algorithm, Engine};
 use crate::ensure;
 use crate::error::{Interrupt, Result};
+use crate::monitor::{self, Evaluation, Monitor, Recommendation};
 use crate::outcome::{Direction, Outcome};
 use crate::space::Space;
-use crate::strategy::{Finding, Proposals, Start, Strategy};
+use crate::strategy::{Proposals, Start, Strategy};
 
 /// Tags of the optimiser's own evaluations.
 const PROBE: u64 = 1 << 63;
@@ -59,12 +54,19 @@ pub struct Counters {
     pub changes: VecDeque<u64>,
 }
 
+impl Counters {
+    fn list_change(&mut self) {
+        if self.changes.back() != Some(&self.evaluations) {
+            self.changes.drain(..(self.changes.len() + 1).saturating_sub(CHANGES_LISTED));
+            self.changes.push_back(self.evaluations);
+        }
+    }
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Optimizer {
     settings: Settings,
     counters: Counters,
-    incumbent: Incumbent,
-    revaluation_asked: bool,
     monitor: Monitor,
     ledger: Ledger,
     engine: Engine,
@@ -79,21 +81,11 @@ impl Optimizer {
         ensure!(start.bits > 0, "the space must have at least 1 bit");
         ensure!(start.points.bits() == start.bits, "x0 must have {} bits, not {}", start.bits, start.points.bits());
         ensure!(margin.is_finite() && *margin >= 0.0, "margin must be finite and at least 0, not {margin}");
-        let purpose = match settings.algorithm {
-            _ if settings.detect => Purpose::Changes,
-            // The tracker repeats no point by itself, so only probes can show it noise.
-            Algorithm::Tracker { .. } => Purpose::Noise,
-            Algorithm::Ecga(_) => Purpose::Neither,
-        };
-        Ok(Self {
-            counters: Counters::default(),
-            incumbent: Incumbent::new(*margin),
-            revaluation_asked: false,
-            monitor: Monitor::new(purpose, settings.noisy),
-            ledger: Ledger::default(),
-            engine: Engine::new(&settings.algorithm, start)?,
-            settings,
-        })
+        let engine = Engine::new(&settings.algorithm, start)?;
+        let (repeats, starts) = (engine.repeats_points(), start.points.len());
+        let Settings { detect, noisy, margin, .. } = settings;
+        let monitor = Monitor::new(monitor::Settings { detect, noisy, margin, repeats, starts });
+        Ok(Self { counters: Counters::default(), monitor, ledger: Ledger::default(), engine, settings })
     }
 
     pub fn settings(&self) -> &Settings {
@@ -111,15 +103,15 @@ impl Optimizer {
     /// The recommended point, its value in the user's direction, and its violation. Both are NaN from a change
     /// until the point has been evaluated again.
     pub fn best(&self) -> Option<(&[u64], f64, f64)> {
-        self.incumbent.held().map(|held| {
-            let violation = if held.outcome.failed() { f64::NAN } else { held.outcome.violation };
-            (&held.row[..], self.settings.direction.orient(held.outcome.value), violation)
+        self.monitor.recommendation().map(|Recommendation { row, outcome, .. }| {
+            let violation = if outcome.failed() { f64::NAN } else { outcome.violation };
+            (row, self.settings.direction.orient(outcome.value), violation)
         })
     }
 
     /// Whether only probes are left to ask. Meant to be checked after each `tell`.
     pub fn exhausted(&self) -> bool {
-        self.engine.exhausted() && !self.monitor.pressed()
+        self.engine.exhausted() && self.monitor.shown_exact()
     }
 
     /// Says how many evaluations there will have been when the present run ends, if that is known.
@@ -133,7 +125,7 @@ impl Optimizer {
 
     /// How many candidates to ask for next when the caller has no preference.
     pub fn natural_batch(&self, vectorized: bool) -> usize {
-        if self.incumbent.stale() && !self.revaluation_asked || self.monitor.pressed() {
+        if self.monitor.pressed() || self.monitor.proving() && !vectorized {
             return 1;
         }
         self.ledger.returned_rows().unwrap_or_else(|| {
@@ -154,18 +146,18 @@ impl Optimizer {
     }
 
     fn fill(&mut self, limit: usize, proposals: &mut Proposals, interrupt: Interrupt) -> Result<()> {
-        if let Some(held) = self.incumbent.held().filter(|_| limit > 0 && self.incumbent.stale())
-            && !std::mem::replace(&mut self.revaluation_asked, true)
+        if limit > 0
+            && let Some(row) = self.monitor.revaluation()
         {
-            proposals.push(&held.row, REVALUATION);
+            proposals.push(row, REVALUATION);
         }
-        self.ledger.reissue(limit, proposals);
+        let urgent = if self.monitor.pressed() { self.monitor.due(limit) } else { 0 };
+        self.ledger.reissue(limit.saturating_sub(urgent), proposals);
         let (before, room) = (proposals.tags.len(), limit - proposals.tags.len());
         if room == 0 {
             return Ok(());
         }
-        let can_probe = self.incumbent.held().is_some() && !self.incumbent.stale();
-        let mut probes = if can_probe { self.monitor.due(room) } else { 0 };
+        let mut probes = self.monitor.due(room);
         if probes < room {
             self.engine.propose(room - probes, proposals, interrupt)?;
         }
@@ -176,11 +168,7 @@ impl Optimizer {
             probes = probes.min(self.monitor.due(proposed + 1));
         }
         // Probes go last, so that they see a change in the middle of the batch.
-        for _ in 0..probes {
-            let row = self.monitor.probe(self.incumbent.held(), self.settings.start.bits);
-            proposals.push(&row, PROBE);
-        }
-        self.monitor.spend(proposed + probes, probes);
+        self.monitor.probe(proposed, probes, proposals.rows.bits(), |row| proposals.push(row, PROBE));
         Ok(())
     }
 
@@ -209,77 +197,51 @@ impl Optimizer {
         self.counters.evaluations += told as u64;
         self.counters.failures += (0..told).filter(|&index| outcome(index).failed()).count() as u64;
 
-        // Probes are judged first: if one finds a change, it is unknown which side of it the other rows lie on.
-        let evaluated = || proposals.rows.iter().zip(&proposals.tags).take(told).enumerate();
-        for (index, (row, _)) in evaluated().filter(|(_, (_, tag))| **tag == PROBE) {
-            if epoch == self.counters.epoch {
-                self.judge(row, outcome(index));
-            }
-        }
+        let evaluations = || {
+            let rows = proposals.rows.iter().zip(&proposals.tags).take(told).enumerate();
+            rows.map(|(at, (row, &tag))| {
+                (tag, Evaluation { row, outcome: outcome(at), constraints: readings.constraints(at) })
+            })
+        };
         if epoch != self.counters.epoch {
+            evaluations().for_each(|(_, evaluation)| self.monitor.discount(evaluation, &mut *self.engine));
             self.ledger.recycle(proposals);
             return Ok(());
         }
-        let race = self.engine.favourite().is_none();
-        for (index, (row, &tag)) in evaluated() {
-            match tag {
-                PROBE => {}
-                REVALUATION => self.revalue(row, outcome(index)),
-                _ => {
-                    self.monitor.observe(row, outcome(index), &mut self.incumbent, race);
-                    self.engine.receive(tag, row, outcome(index));
+        // Probes are judged first: if one finds a change, it is unknown which side of it the other rows lie on.
+        for (_, evaluation) in evaluations().filter(|(tag, _)| *tag == PROBE) {
+            self.monitor.judge(evaluation, &mut *self.engine);
+        }
+        if !self.monitor.found_change() {
+            let (monitor, engine) = (&mut self.monitor, &mut *self.engine);
+            for (tag, evaluation) in evaluations() {
+                match tag {
+                    PROBE => {}
+                    REVALUATION => monitor.revalue(evaluation, engine),
+                    _ => {
+                        monitor.observe(evaluation, engine);
+                        engine.receive(tag, evaluation.row, evaluation.outcome);
+                    }
                 }
             }
         }
-        self.confer();
         self.ledger.hand_back(proposals, told);
+        if self.monitor.found_change() {
+            self.notify_change();
+            self.monitor.resume(&mut *self.engine);
+        }
+        if self.monitor.confer(&mut *self.engine) {
+            self.counters.list_change();
+        }
         Ok(())
     }
 
     pub fn notify_change(&mut self) {
-        let Counters { evaluations, epoch, changes, .. } = &mut self.counters;
-        *epoch += 1;
-        if changes.back() != Some(evaluations) {
-            changes.drain(..(changes.len() + 1).saturating_sub(CHANGES_LISTED));
-            changes.push_back(*evaluations);
-        }
-        self.revaluation_asked = false;
-        self.incumbent.outdate();
-        self.monitor.forget();
+        self.counters.epoch += 1;
+        self.counters.list_change();
+        self.monitor.outdate();
         self.ledger.drop_returned();
         self.engine.situation_mut().epoch = self.counters.epoch;
         self.engine.changed();
-    }
-
-    fn judge(&mut self, row: &[u64], outcome: Outcome) {
-        match self.monitor.judge(row, outcome, &mut self.incumbent) {
-            Verdict::Steady => self.engine.hear(Finding::Steady),
-            Verdict::Changed => {
-                self.notify_change();
-                self.engine.hear(Finding::Noise(self.monitor.noise()));
-                self.revalue(row, outcome);
-            }
-            Verdict::Undecided => {}
-        }
-    }
-
-    /// Takes an evaluation that the optimiser made just after a change.
-    fn revalue(&mut self, row: &[u64], outcome: Outcome) {
-        if self.incumbent.is(row) {
-            self.incumbent.revalue(outcome);
-        }
-        self.monitor.observe(row, outcome, &mut self.incumbent, false);
-        self.engine.hear(Finding::Evaluated(row, outcome));
-    }
-
-    /// Exchanges with the strategy what each has learned from a batch.
-    fn confer(&mut self) {
-        self.engine.hear(Finding::Noise(self.monitor.noise()));
-        while let Some(solution) = self.engine.doubt() {
-            self.monitor.doubt(solution);
-        }
-        if let Some(favourite) = self.engine.favourite().filter(|_| !self.incumbent.stale()) {
-            self.incumbent.defer_to(favourite);
-        }
     }
 }

@@ -98,8 +98,7 @@ impl Run {
     fn done(&self, session: &Session) -> Option<Stop> {
         let optimizer = &session.optimizer;
         let direction = optimizer.settings.direction;
-        let hit = optimizer.best().is_some_and(|(_, value, violation)| self.hits(direction, value, violation));
-        if hit && !optimizer.monitor.pressed() {
+        if self.target.is_some_and(|target| optimizer.monitor.reached(direction.orient(target))) {
             return Some(Stop::Target);
         }
         (self.finite && optimizer.exhausted()).then_some(Stop::Exhausted)
@@ -121,7 +120,10 @@ impl Run {
             && self.last_generation.is_none_or(|last| session.optimizer.strategy().generation() < last)
     }
 
-    fn size(&self, session: &Session) -> u64 {
+    /// The size of the next batch, which depends on whether there is a target to confirm.
+    fn size(&self, session: &mut Session) -> u64 {
+        let direction = session.optimizer.settings.direction;
+        session.optimizer.monitor.aim(self.target.map(|target| direction.orient(target)));
         self.batch_size.unwrap_or_else(|| session.optimizer.natural_batch(self.vectorized)) as u64
     }
 
@@ -139,7 +141,8 @@ impl Run {
         ways: u64,
         interrupt: Interrupt,
     ) -> Result<Option<&'a Batch>> {
-        let batch = self.ask(session, self.size(session).min(self.budget).div_ceil(ways), interrupt)?;
+        let limit = self.size(session).min(self.budget).div_ceil(ways);
+        let batch = self.ask(session, limit, interrupt)?;
         self.budget -= batch.map_or(0, |batch| batch.proposals.tags.len() as u64);
         Ok(batch)
     }
@@ -197,9 +200,8 @@ impl Run {
 /// A probe of the recommendation, in case the objective has changed since the last call.
 fn recheck(session: &mut Session) -> &Batch {
     let optimizer = &mut session.optimizer;
-    let (held, bits) = (optimizer.incumbent.held(), optimizer.settings.start.bits);
-    held.into_iter().for_each(|held| optimizer.monitor.doubt(held.clone()));
-    let mut proposals = Proposals::new(bits);
-    proposals.push(&optimizer.monitor.probe(held, bits), PROBE);
+    let row = optimizer.monitor.recheck().expect("a run that is done has a recommendation");
+    let mut proposals = Proposals::new(optimizer.settings.start.space.bits());
+    proposals.push(row, PROBE);
     optimizer.ledger.open(optimizer.counters.epoch, proposals)
 }

@@ -11,7 +11,11 @@ pub struct Snapshot {
     /// The recommendation, if there is one.
     pub row: Option<Row>,
     pub value: f64,
+    /// The standard error of the value.
+    pub error: f64,
     pub largest_violation: f64,
+    /// Whether every constraint holds, with confidence.
+    pub feasible: bool,
     pub evaluations: u64,
     pub generations: u64,
     pub failures: u64,
@@ -38,15 +42,18 @@ impl Session {
         let (row, value, largest_violation) =
             self.best().map_or((None, f64::NAN, f64::NAN), |(row, value, most)| (Some(row.into()), value, most));
         let (strategy, counters) = (self.optimizer.strategy(), self.optimizer.counters());
+        let recommendation = self.optimizer.monitor.recommendation();
         Snapshot {
             row,
             value,
-            largest_violation,
+            error: recommendation.map_or(f64::NAN, |held| held.error),
+            largest_violation: recommendation.and_then(|held| held.largest_violation).unwrap_or(largest_violation),
+            feasible: recommendation.is_some_and(|held| held.feasible),
             evaluations: counters.evaluations,
             generations: strategy.generation(),
             failures: counters.failures,
             linkage: self.linkage.get(strategy.linkage_signature(), || strategy.linkage()),
-            changes: self.changes.get(Some(counters.epoch), || counters.changes.clone().into()),
+            changes: self.changes.get(counters.changes.back().copied(), || counters.changes.clone().into()),
         }
     }
 }

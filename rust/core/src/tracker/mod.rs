@@ -10,7 +10,7 @@ mod linkage;
 mod local;
 mod memory;
 mod proposers;
-mod referee;
+mod retries;
 mod scale;
 mod scheduler;
 mod shared;
@@ -28,6 +28,7 @@ use self::cache::fingerprint;
 use self::linkage::groups::{self, flipped};
 pub use self::proposers::Part;
 use self::proposers::{PARTS, Proposers};
+use self::retries::Retries;
 use self::scheduler::Scheduler;
 use self::shared::Shared;
 use crate::bits::{Row, Rows};
@@ -39,6 +40,8 @@ use crate::strategy::{Finding, Groups, Knowledge, Proposals, Solution, Start, St
 /// Answers from the cache that one evaluation earns. Without a limit, a proposer could go round in circles for free.
 const HITS_EARNED: usize = 8;
 const LEISURELY_BATCH: usize = 4;
+/// Under noise, so many of the latest promising draws are remembered, to credit whoever proposed one that wins.
+const MOST_DRAWS: usize = 32;
 
 /// A proposer, its ticket, and the row as it spelled it if that is not the canonical one.
 type Ticket = (Part, u64, Option<Box<[u64]>>);
@@ -61,9 +64,10 @@ pub struct Tracker {
     /// The user's starting points, or after a change the former best; the proposers wait for their outcomes.
     openings: VecDeque<Row>,
     unopened: usize,
-    /// Failed evaluations to repeat, and how many more may be repeated.
-    retries: VecDeque<(Row, u64)>,
-    retries_allowed: f64,
+    /// Orders to propose again: those that failed, and those that an interruption held back.
+    again: VecDeque<(Row, u64)>,
+    retries: Retries,
+    draws: VecDeque<(u64, Part)>,
     hits_allowed: usize,
     /// Under noise a point may be out twice, so tags count up.
     serial: u64,
@@ -83,8 +87,9 @@ impl Tracker {
             orders: FxHashMap::default(),
             unopened: openings.len(),
             openings,
-            retries: VecDeque::new(),
-            retries_allowed: 4.0,
+            again: VecDeque::new(),
+            retries: Retries::default(),
+            draws: VecDeque::new(),
             hits_allowed: 0,
             serial: 0,
             enumeration: Some(start.space.first()),
@@ -112,7 +117,7 @@ impl Tracker {
 
     /// Does one thing that may add a proposal, and returns whether there can be more.
     fn step(&mut self, into: &mut Proposals, interrupt: Interrupt) -> Result<bool> {
-        if let Some((row, tag)) = self.retries.pop_front() {
+        if let Some((row, tag)) = self.again.pop_front() {
             into.push(&row, tag);
         } else if let Some(row) = self.openings.pop_front() {
             if self.order(&row, into).map_or(true, |order| std::mem::replace(&mut order.opening, true)) {
@@ -121,7 +126,7 @@ impl Tracker {
         } else if let Some(flips) = self.shared.suggestions.pop() {
             self.order(&flipped(&self.shared.best.row, &flips), into).ok();
         } else if self.unopened > 0 || self.hits_allowed == 0 || !self.ask_proposers(into, interrupt)? {
-            return Ok(self.anything_new(into));
+            return Ok(self.anything_new(into) || self.try_again(into));
         }
         Ok(true)
     }
@@ -198,6 +203,12 @@ impl Tracker {
         true
     }
 
+    /// With no new point left, proposes one whose failure may have been an outage.
+    fn try_again(&mut self, into: &mut Proposals) -> bool {
+        let row = self.orders.is_empty().then(|| self.shared.cache.reopen()).flatten();
+        row.is_some_and(|row| self.order(&row, into).is_ok())
+    }
+
     fn open(&mut self) {
         self.unopened -= 1;
         if self.unopened == 0 {
@@ -214,36 +225,42 @@ impl Tracker {
         self.hits_allowed = (self.hits_allowed + HITS_EARNED).min(HITS_EARNED * (shared.bits + 32));
         let exact = shared.noise.is_none();
         if exact {
-            shared.cache.insert(fingerprint(row), outcome);
+            shared.cache.insert(row, outcome);
         }
         let ahead = outcome > shared.best.outcome;
         self.proposers.each(|part, proposer| proposer.observe(row, outcome, asker == Some(part), shared));
-        if ahead && exact {
-            shared.promote(row, outcome);
-            self.improvements += 1;
+        if ahead && (exact || shared.best.outcome.failed()) {
+            self.promote(asker, row, outcome);
+        } else if let Some(part) = asker.filter(|_| ahead) {
+            self.draws.truncate(MOST_DRAWS - 1);
+            self.draws.push_front((fingerprint(row), part));
         }
-        if let Some(part) = asker.filter(|_| shared.promoted_at == shared.clock) {
+    }
+
+    fn promote(&mut self, finder: Option<Part>, row: &[u64], outcome: Outcome) {
+        self.shared.promote(row, outcome);
+        self.improvements += 1;
+        if let Some(part) = finder {
             self.scheduler.trust(part as usize);
             // Gains come easily during a repair, and say nothing of who will find the hard ones.
-            if exact && !shared.facts.descending {
+            if self.shared.noise.is_none() && !self.shared.facts.descending {
                 self.scheduler.reward(part as usize);
             }
         }
     }
 
-    /// Whether to try a failed point again. Retries that succeed earn more; those that fail show that the
-    /// objective fails there for good.
-    fn retry(&mut self, order: &mut Order, outcome: Outcome) -> bool {
-        if order.retries > 0 && !outcome.failed() {
-            self.retries_allowed = (self.retries_allowed + 4.0).min(256.0);
+    /// Takes the optimiser's word on which point is best. A point without an outcome replaces only another such.
+    fn follow(&mut self, row: &[u64], outcome: Outcome) {
+        let best = &mut self.shared.best;
+        if outcome.failed() && !best.outcome.failed() {
+            return;
         }
-        if !outcome.failed() || order.retries == 5 {
-            return false;
+        if outcome.failed() || best.row[..] == *row {
+            *best = Solution::new(row, outcome);
+        } else {
+            let key = fingerprint(row);
+            self.promote(self.draws.iter().find(|draw| draw.0 == key).map(|draw| draw.1), row, outcome);
         }
-        let allowed = self.retries_allowed >= 1.0;
-        self.retries_allowed += if allowed { -1.0 } else { 1.0 / 64.0 };
-        order.retries += 1;
-        allowed
     }
 }
 
@@ -269,7 +286,7 @@ impl Strategy for Tracker {
                 Err(error) => {
                     // The rows so far are proposed again by the next call.
                     let rows = into.rows.iter().skip(before).map(Row::from_slice);
-                    self.retries.extend(rows.zip(into.tags.drain(before..)));
+                    self.again.extend(rows.zip(into.tags.drain(before..)));
                     into.rows.truncate(before);
                     return Err(error);
                 }
@@ -280,8 +297,8 @@ impl Strategy for Tracker {
 
     fn receive(&mut self, tag: u64, row: &[u64], outcome: Outcome) {
         let Some(mut order) = self.orders.remove(&tag) else { return };
-        if self.retry(&mut order, outcome) {
-            self.retries.push_back((Row::from_slice(row), tag));
+        if self.retries.repeat(&mut order.retries, outcome.failed()) {
+            self.again.push_back((Row::from_slice(row), tag));
             self.orders.insert(tag, order);
             return;
         }
@@ -306,7 +323,7 @@ impl Strategy for Tracker {
         shared.doubts.clear();
         self.scheduler.changed();
         self.orders.clear();
-        self.retries.clear();
+        self.again.clear();
         self.openings.push_front(shared.best.row.clone());
         (self.unopened, self.enumeration) = (self.openings.len(), Some(shared.space.first()));
         self.publish();
@@ -356,7 +373,12 @@ impl Strategy for Tracker {
 
     fn hear(&mut self, finding: Finding) {
         match finding {
-            Finding::Steady => self.shared.settled = Some(self.shared.best.clone()),
+            Finding::Steady => {
+                self.shared.settled = Some(self.shared.best.clone());
+                self.shared.cache.note_success();
+            }
+            Finding::Leader(row, outcome) => self.follow(row, outcome),
+            Finding::Outdated => self.changed(),
             Finding::Evaluated(row, outcome) if !outcome.failed() => {
                 self.record(None, &self.shared.space.canonical(row), outcome);
             }
@@ -374,8 +396,8 @@ impl Strategy for Tracker {
         self.shared.doubts.pop()
     }
 
-    fn favourite(&self) -> Option<&Solution> {
-        Some(&self.shared.best).filter(|best| self.shared.noise.is_some() && !best.outcome.failed())
+    fn repeats_points(&self) -> bool {
+        false
     }
 
     fn exhausted(&self) -> bool {

@@ -6,7 +6,7 @@ use super::linkage::groups::Bits;
 use super::scheduler::Claim;
 use super::shared::Shared;
 use super::surrogate::exact::Snapshot;
-use super::{knapsack, linkage, local, memory, referee, surrogate};
+use super::{knapsack, linkage, local, memory, surrogate};
 use crate::bits::Row;
 use crate::error::{Interrupt, Result};
 use crate::outcome::Outcome;
@@ -116,7 +116,6 @@ macro_rules! proposers {
 
 // Of two that are owed as much, the earlier goes first.
 proposers! {
-    Racing or "referee" => racing: referee::Referee = |_| Default::default(),
     Memory or "recall" => memory: memory::environments::Memory = |_| Default::default(),
     PeakRelocation or "shift" => peak_relocation: memory::peak_relocation::PeakRelocation = |_| Default::default(),
     PlateauWalk or "stroll" => plateau_walk: local::plateau::PlateauWalk = |_| Default::default(),

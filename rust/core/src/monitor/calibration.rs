@@ -1,0 +1,89 @@
+//! Checks a model's assessments against repeats, which need no model, and corrects what is reported.
+
+use serde::{Deserialize, Serialize};
+
+use super::noise::Belief;
+use crate::estimate::Estimate;
+
+/// In checks. A model changes as it learns, so its old errors fade.
+const MEMORY: f64 = 48.0;
+/// Repeats override an assessment that is this many of their standard errors away, or not this much more precise.
+const CONTRADICTION: f64 = 2.5;
+const PRECISION: f64 = 1.5;
+/// Fewer repeats override nothing.
+const FEWEST_REPEATS: u32 = 3;
+
+/// Of evaluations of the favourite, less its assessment at the time.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Calibration {
+    residual: Estimate,
+    square: Estimate,
+    /// The variance that the assessments claimed.
+    claimed: Estimate,
+}
+
+impl Calibration {
+    pub fn check(&mut self, assessed: Belief, value: f64) {
+        let residual = value - assessed.mean;
+        if (residual * residual + assessed.variance).is_finite() {
+            self.residual.add(residual, MEMORY);
+            self.square.add(residual * residual, MEMORY);
+            self.claimed.add(assessed.variance, MEMORY);
+        }
+    }
+
+    /// Without the bias of earlier assessments, and with the error that they had beyond their claim and the `noise`.
+    pub fn correct(&self, assessed: Belief, noise: f64) -> Belief {
+        let Estimate { mean: bias, count } = self.residual;
+        if count < 2.0 {
+            return assessed;
+        }
+        let scatter = (self.square.mean - bias * bias).max(0.0) * count / (count - 1.0);
+        let doubt = scatter.max(noise) / count;
+        // Empirical Bayes: a bias is expected to be of the claimed size, unless the residuals show more.
+        let expected = self.claimed.mean.max(bias * bias - doubt);
+        let share = if expected > 0.0 { expected / (expected + doubt) } else { 0.0 };
+        let unexplained = scatter * (1.0 - (2.0 / count).sqrt()) - noise - self.claimed.mean;
+        Belief {
+            mean: assessed.mean + share * bias,
+            variance: assessed.variance + share * doubt + unexplained.max(0.0),
+        }
+    }
+}
+
+/// What to report of a point that has both an assessment and so many `repeats`.
+pub fn reconcile(assessed: Belief, repeated: Belief, repeats: u32) -> Belief {
+    let apart = (assessed.mean - repeated.mean).abs();
+    let overridden = apart > CONTRADICTION * repeated.error() || repeated.error() <= PRECISION * assessed.error();
+    if overridden && repeats >= FEWEST_REPEATS {
+        return repeated;
+    }
+    Belief { variance: assessed.variance.max(apart * apart - repeated.variance), ..assessed }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::random::Random;
+
+    #[test]
+    fn a_biased_and_overconfident_model_is_corrected() {
+        let (mut random, mut calibration, mut covered) = (Random::new(1), Calibration::default(), 0);
+        let mut draw = || (random.unit() - 0.5) * 12f64.sqrt();
+        for check in 0..220 {
+            let assessed = Belief { mean: 2.0 + 1.5 * draw(), variance: 0.01 };
+            let Belief { mean, variance } = calibration.correct(assessed, 1.0);
+            covered += u32::from(check >= 20 && mean.abs() <= 3.0 * variance.sqrt() && variance < 4.0);
+            calibration.check(assessed, draw());
+        }
+        assert!(covered >= 190, "{covered}");
+    }
+
+    #[test]
+    fn repeats_override_an_assessment_that_they_contradict() {
+        let (assessed, repeated) = (Belief { mean: 5.0, variance: 0.01 }, |mean| Belief { mean, variance: 0.25 });
+        assert_eq!(reconcile(assessed, repeated(3.0), 4).mean, 3.0);
+        assert_eq!(reconcile(assessed, repeated(4.8), 4).mean, 5.0);
+        assert!(reconcile(assessed, repeated(3.0), 1).error() > 1.5);
+    }
+}

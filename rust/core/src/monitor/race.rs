@@ -1,0 +1,342 @@
+//! Under noise, decides which point is best: a draw that beats the leader's mean is only a challenge, and is
+//! repeated until it wins or loses.
+
+use serde::{Deserialize, Serialize};
+
+use super::contender::{Conditions, Contender};
+use super::jump::{JumpTest, Ruling};
+use super::noise::{Belief, FENCE, Noise};
+use super::sample::{Evaluation, Sample};
+use crate::bits::Row;
+
+const MOST_CHALLENGERS: usize = 16;
+/// Those that lost stay for a while, so that later draws add to their repeats.
+const MOST_CONTENDERS: usize = 32;
+/// Leads in standard errors: one that wins, one that loses, and one that luck has no part in.
+const WINNING: f64 = 2.0;
+const LOSING: f64 = -0.5;
+const OUTRIGHT: f64 = 4.0;
+/// Repeats after which a small lead decides: this many, or a share of a long epoch.
+const SHORTEST_RACE: u64 = 32;
+const LONGEST_RACE: u64 = 256;
+const EPOCH_SHARE: u64 = 16;
+/// Standard errors by which constraints must hold: to stay in the lead (95%), and to take it, as that is tried often.
+pub const HOLDING: f64 = 1.645;
+pub const PROVING: f64 = 2.5;
+/// Evaluations between routine repeats of the leader.
+const INTERVAL: u64 = 12;
+/// Failures in a row that end a contender other than the recommendation.
+const MOST_FAILURES: u32 = 3;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Race {
+    /// The leader first. There is none only from a change to the next evaluation.
+    contenders: Vec<Contender>,
+    pub conditions: Conditions,
+    jump_test: JumpTest,
+    /// The recommendation, which a margin can keep from being the leader.
+    recommended: Row,
+    started_at: u64,
+    /// The leader's value when the last epoch ended.
+    former_value: Option<f64>,
+}
+
+impl Race {
+    /// `draw` is the best so far, by a single evaluation.
+    pub fn new(draw: Evaluation, now: u64, step: f64) -> Self {
+        let mut conditions = Conditions { now, step, ..Conditions::default() };
+        Self {
+            contenders: vec![Contender::drawn(draw, &mut conditions)],
+            conditions,
+            jump_test: JumpTest::default(),
+            recommended: Row::from_slice(draw.row),
+            started_at: now,
+            former_value: None,
+        }
+    }
+
+    pub fn leader(&self) -> Option<&Contender> {
+        self.contenders.first()
+    }
+
+    fn position(&self, row: &[u64]) -> Option<usize> {
+        self.contenders.iter().position(|contender| contender.is(row))
+    }
+
+    pub fn get(&self, row: &[u64]) -> Option<&Contender> {
+        self.position(row).map(|position| &self.contenders[position])
+    }
+
+    /// The point whose level may have jumped.
+    pub fn suspect(&self) -> Option<&[u64]> {
+        self.jump_test.suspect()
+    }
+
+    /// Keeps the repeats of this point, and keeps them current.
+    pub fn recommend(&mut self, row: &[u64]) {
+        if self.recommended[..] != *row {
+            self.recommended = Row::from_slice(row);
+        }
+    }
+
+    /// Has the repeats of a point followed, without its challenging anyone.
+    pub fn admit(&mut self, draw: Evaluation) {
+        if self.position(draw.row).is_none() {
+            let contender = Contender::drawn(draw, &mut self.conditions);
+            self.enter(contender);
+        }
+    }
+
+    /// Makes a point the leader on a model's word, which ends all challenges.
+    pub fn appoint(&mut self, row: &[u64]) {
+        self.contenders.retain(|contender| contender.support > 0 || contender.is(row));
+        self.contenders.iter_mut().for_each(|contender| contender.challenge = None);
+        let position = self.position(row).unwrap_or_else(|| self.enter(Contender::new(row, self.conditions.now)));
+        self.contenders.swap(0, position);
+    }
+
+    /// Returns its position.
+    fn enter(&mut self, contender: Contender) -> usize {
+        if self.contenders.len() >= MOST_CONTENDERS {
+            let needed = |other: &Contender| other.challenge.is_some() || other.is(&self.recommended);
+            let spare = (1..self.contenders.len()).filter(|&at| !needed(&self.contenders[at]));
+            let spare = spare.filter(|&at| self.suspect() != Some(&self.contenders[at].row));
+            // Each repeat is worth keeping for about as long as it took to come by.
+            let worth = |other: &Contender| other.sampled_at + u64::from(other.repeats) * 4 * INTERVAL;
+            spare.min_by_key(|&at| worth(&self.contenders[at])).map(|at| self.contenders.swap_remove(at));
+        }
+        self.contenders.push(contender);
+        self.contenders.len() - 1
+    }
+
+    /// Takes any evaluation that succeeded; with `open`, a draw may challenge. Returns those that show a jump, if any.
+    pub fn take(&mut self, evaluation: Evaluation, open: bool) -> Option<Vec<Sample>> {
+        if self.contenders.is_empty() {
+            self.begin(evaluation);
+        }
+        let Some(position) = self.recall(evaluation.row) else {
+            if open {
+                self.consider(evaluation);
+            }
+            return None;
+        };
+        let contender = &mut self.contenders[position];
+        let watched = contender.challenge.is_none() && contender.support >= 2;
+        if self.jump_test.suspect().map_or(watched, |suspect| contender.is(suspect)) {
+            match self.jump_test.take(evaluation, contender, &self.conditions) {
+                Ruling::Open => return None,
+                Ruling::Jump(samples) => return Some(samples),
+                Ruling::Chance(samples) => {
+                    samples.iter().for_each(|each| contender.add(each.view(), &mut self.conditions))
+                }
+            }
+        } else {
+            contender.add(evaluation, &mut self.conditions);
+        }
+        if open && position > 0 {
+            self.contenders[position].challenge.get_or_insert(evaluation.outcome.value);
+            self.decide(position);
+        } else if open && let Some(position) = self.most_promising(|contender| contender.repeats > 0, &|_| 0) {
+            self.decide(position);
+        }
+        None
+    }
+
+    /// The position of a contender. One that lost so long ago that drift has made a new draw worth more is dropped.
+    fn recall(&mut self, row: &[u64]) -> Option<usize> {
+        let (position, noise) = (self.position(row)?, self.conditions.of_value());
+        let contender = &self.contenders[position];
+        let idle = position > 0
+            && contender.challenge.is_none()
+            && !contender.is(&self.recommended)
+            && self.suspect() != Some(row);
+        let vague = |value: Belief| value.variance > 2.0 * noise.caution() * noise.variance();
+        if idle
+            && self.conditions.now > contender.sampled_at + 4 * INTERVAL
+            && contender.value(&self.conditions).is_some_and(vague)
+        {
+            self.contenders.swap_remove(position);
+            return None;
+        }
+        Some(position)
+    }
+
+    /// Opens an epoch. Noise often grows with the level, so at a very different level it is measured afresh.
+    fn begin(&mut self, evaluation: Evaluation) {
+        self.contenders.push(Contender::new(evaluation.row, self.conditions.now));
+        let ratio = self.former_value.take().map(|former| evaluation.outcome.value / former);
+        if ratio.is_some_and(|ratio| !(0.5..2.0).contains(&ratio)) {
+            self.conditions.noises[0] = Noise::default();
+        }
+    }
+
+    pub fn take_failure(&mut self, row: &[u64]) {
+        let Some(position) = self.position(row).filter(|_| self.recommended[..] != *row) else { return };
+        self.contenders[position].failures += 1;
+        if self.contenders[position].failures >= MOST_FAILURES {
+            self.remove(row);
+        }
+    }
+
+    /// If that is the leader, the recommendation or the most repeated takes over.
+    pub fn remove(&mut self, row: &[u64]) {
+        if self.suspect() == Some(row) {
+            self.jump_test.forget();
+        }
+        let led = self.position(row) == Some(0);
+        self.contenders.retain(|contender| !contender.is(row));
+        let rank = |contender: &Contender| (contender.is(&self.recommended), contender.repeats);
+        if led && let Some(heir) = (0..self.contenders.len()).max_by_key(|&at| rank(&self.contenders[at])) {
+            self.contenders.swap(0, heir);
+            self.contenders[0].challenge = None;
+        }
+    }
+
+    fn consider(&mut self, draw: Evaluation) {
+        let (leader, conditions) = (&self.contenders[0], &self.conditions);
+        let Some(level) = leader.value(conditions) else {
+            self.contenders[0] = Contender::drawn(draw, &mut self.conditions);
+            return;
+        };
+        let (shortfall, value) = (leader.violation(HOLDING, conditions), draw.outcome.value);
+        let safer = draw.outcome.violation < shortfall;
+        if !safer && (draw.outcome.violation > shortfall || value <= level.mean) {
+            return;
+        }
+        let mut contender = Contender::drawn(draw, &mut self.conditions);
+        contender.challenge = Some(value);
+        let drawn = Belief { mean: value, variance: self.conditions.of_value().variance() };
+        contender.repeats = u32::from(drawn.lead(level) > OUTRIGHT);
+        self.enter(contender);
+        let challengers = (1..self.contenders.len()).filter(|&at| self.contenders[at].challenge.is_some());
+        if challengers.clone().count() > MOST_CHALLENGERS {
+            let weakest = challengers.min_by(|&a, &b| self.promise(a, 0).total_cmp(&self.promise(b, 0)));
+            weakest.into_iter().for_each(|weakest| self.retire(weakest));
+        }
+    }
+
+    fn retire(&mut self, position: usize) {
+        let contender = &mut self.contenders[position];
+        contender.challenge = None;
+        if contender.repeats < 3 && !contender.is(&self.recommended) && self.jump_test.suspect() != Some(&contender.row)
+        {
+            self.contenders.swap_remove(position);
+        }
+    }
+
+    fn length(&self) -> u32 {
+        ((self.conditions.now - self.started_at) / EPOCH_SHARE).clamp(SHORTEST_RACE, LONGEST_RACE) as u32
+    }
+
+    /// Has a challenger win, lose or go on.
+    fn decide(&mut self, position: usize) {
+        let (leader, challenger, conditions) = (&self.contenders[0], &self.contenders[position], &self.conditions);
+        let (Some(level), Some(value)) = (leader.value(conditions), challenger.value(conditions)) else { return };
+        let (lead, over) = (value.lead(level), challenger.repeats >= self.length());
+        let (shortfall, hoped) = (leader.violation(HOLDING, conditions), challenger.violation(LOSING, conditions));
+        let feared = challenger.violation(if shortfall > 0.0 { HOLDING } else { PROVING }, conditions);
+        let won = feared < shortfall || feared == shortfall && lead > if over { -LOSING } else { WINNING };
+        if won && self.credible(challenger, value.mean, level) {
+            // A narrow win was partly luck, of about one standard error.
+            let luck = if feared == shortfall && !over && lead < OUTRIGHT { value.error() } else { 0.0 };
+            self.contenders.swap(0, position);
+            self.contenders[0].challenge = None;
+            self.contenders[0].discount(luck);
+            if feared == shortfall {
+                self.retire(position);
+            }
+        } else if !won
+            && (over
+                || hoped > shortfall
+                || hoped == shortfall && (lead < LOSING || value.mean == level.mean && value.variance == 0.0))
+        {
+            self.retire(position);
+        }
+    }
+
+    /// Whether a win can be put down neither to outliers nor to a change that the leader has yet to show.
+    fn credible(&self, challenger: &Contender, value: f64, level: Belief) -> bool {
+        let conditions = &self.conditions;
+        let leap = level.mean.is_finite() && (value - level.mean).abs() > FENCE * conditions.step;
+        let outlying = leap || conditions.outliers_seen && conditions.beyond_fence(value, level);
+        let needed = if outlying { self.jump_test.run_needed() as u32 + 1 } else { 2 };
+        challenger.support >= needed && self.suspect().is_none() && !self.overtaken(challenger)
+    }
+
+    /// Whether a challenger is so far ahead that the leader, last repeated before it, may be out of date.
+    fn overtaken(&self, challenger: &Contender) -> bool {
+        let (leader, conditions) = (&self.contenders[0], &self.conditions);
+        let leap = |(a, b): (Belief, Belief)| a.mean - b.mean > FENCE / 2.0 * conditions.step;
+        leader.sampled_at < challenger.entered_at
+            && challenger.value(conditions).zip(leader.value(conditions)).is_some_and(leap)
+    }
+
+    /// How good a challenger may be, with `out` of its repeats not yet back. Here its draw counts.
+    fn promise(&self, position: usize, out: usize) -> f64 {
+        let (contender, conditions) = (&self.contenders[position], &self.conditions);
+        let (outcome, repeats) = (contender.outcome(conditions), f64::from(contender.repeats));
+        if self.contenders[0].violation(HOLDING, conditions) > 0.0 && outcome.violation > 0.0 {
+            return f64::MIN / 2.0 * (1.0 - 1.0 / (2.0 + outcome.violation));
+        }
+        let mean = outcome.value + (contender.challenge.unwrap_or(outcome.value) - outcome.value) / (repeats + 1.0);
+        mean + conditions.of_value().variance().sqrt() * (1.0 / (repeats + 1.0).sqrt() - out as f64)
+    }
+
+    fn most_promising(&self, eligible: impl Fn(&Contender) -> bool, out: &dyn Fn(&[u64]) -> usize) -> Option<usize> {
+        (1..self.contenders.len())
+            .filter(|&at| self.contenders[at].challenge.is_some() && eligible(&self.contenders[at]))
+            .map(|at| (at, self.promise(at, out(&self.contenders[at].row))))
+            .max_by(|a, b| a.1.total_cmp(&b.1))
+            .map(|(at, _)| at)
+    }
+
+    /// Whether the leader needs repeats for its own sake.
+    fn leader_unsure(&self) -> bool {
+        let (Some(leader), conditions) = (self.leader(), &self.conditions) else { return false };
+        let borderline = || leader.violation(HOLDING, conditions) > 0.0 && leader.violation(0.0, conditions) == 0.0;
+        leader.repeats < 2 || !conditions.of_value().calibrated() && leader.repeats < 8 || borderline()
+    }
+
+    /// How many repeats it could use at once.
+    pub fn wanted(&self) -> usize {
+        let challengers = self.contenders.iter().filter(|contender| contender.challenge.is_some()).count();
+        challengers + usize::from(self.overdue().is_some() || self.leader_unsure())
+    }
+
+    /// The leader or the recommendation, if it has not been repeated for long.
+    fn overdue(&self) -> Option<&Contender> {
+        let overdue = |contender: &&Contender| self.conditions.now >= contender.sampled_at + INTERVAL;
+        self.leader().filter(overdue).or_else(|| self.get(&self.recommended).filter(overdue))
+    }
+
+    /// The point to repeat, given how many repeats of each are `out`.
+    pub fn next(&self, out: &dyn Fn(&[u64]) -> usize) -> Option<&[u64]> {
+        let (leader, conditions) = (self.leader()?, &self.conditions);
+        if let Some(overdue) = self.overdue().filter(|overdue| out(&overdue.row) == 0) {
+            return Some(&overdue.row);
+        }
+        let challenger = self.most_promising(|contender| out(&contender.row) <= contender.repeats as usize, out);
+        let challenger = challenger.map(|position| &self.contenders[position]).filter(|challenger| {
+            let doubt = |contender: &Contender| contender.value(conditions).map_or(0.0, |value| value.variance);
+            let vaguer = challenger.support >= 2 && doubt(leader) > doubt(challenger);
+            let had_its_turn = leader.sampled_at == conditions.now || out(&leader.row) > 0;
+            had_its_turn || !(vaguer || self.leader_unsure() || self.overtaken(challenger))
+        });
+        Some(&challenger.unwrap_or(leader).row)
+    }
+
+    /// The point whose repeat would best show a jump, and the noise.
+    pub fn best_known(&self) -> Option<&[u64]> {
+        let known = self.contenders.iter().filter(|contender| contender.support > 0);
+        known.max_by_key(|contender| (contender.support >= 2, contender.sampled_at)).map(|contender| &contender.row[..])
+    }
+
+    /// Drops the levels of the epoch that has ended, and keeps the noise.
+    pub fn forget(&mut self) {
+        let value = self.leader().and_then(|leader| leader.value(&self.conditions));
+        self.former_value = value.map(|value| value.mean).or(self.former_value);
+        self.started_at = self.conditions.now;
+        self.contenders.clear();
+        self.jump_test.forget();
+    }
+}
