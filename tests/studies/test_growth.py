@@ -69,6 +69,7 @@ CHANGES = {
     "at the optimum": lambda path, n: own(lambda x: x.sum() + n * x.all(), 8),
     "constraint": lambda path, n: own(np.sum, constraints=lambda x: x.sum() - 7 - n),
     "optimum": lambda path, n: own(np.sum, optimum=20 * n),
+    "linkage": lambda path, n: own(np.sum, linkage=[[0, n]]),
     "space": lambda path, n: own(lambda x: 0, {"n": Integer(n, 7)}),
     "clock": lambda path, n: {"own": problems.dynamic_trap(3, 3, [1, 1 + n])},
     "later epoch": lambda path, n: {"own": schedules.xor(problems.onemax(30), 0.3, 2, rng=n)},

@@ -13,6 +13,7 @@ import numpy as np
 
 from ecga.problems import DynamicProblem, Problem
 from ecga.problems.dynamic import changing
+from ecga.problems.function import Function
 from ecga.simulation.custom import AnyAlgorithm, resolve
 from ecga.studies.fingerprint import fingerprints
 from ecga.studies.sweeps import description_of
@@ -100,8 +101,8 @@ def outline(problem: DynamicProblem) -> dict[str, Any]:
         "worst": repr(first.worst),
         "constraints": first.constrained,
     }
-    if first.noiseless.native is None:
-        return found
+    if isinstance(first._source, Function):
+        return found | {"linkage": _digest(repr(first._source.groups).encode())}
     points = np.random.default_rng(0).random((min(_PROBES, _PROBE_BITS // first.n_bits), first.n_bits)) < 0.5
     return found | {"values": _digest(np.array(first.noiseless.evaluate(points)).tobytes())}
 

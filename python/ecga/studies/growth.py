@@ -90,7 +90,7 @@ class Comparison:
         now = problem.entry["outline"]
         if problem.seeded and old["first_seed"] != problem.first_seed:
             now = outline(problem.instance(old["first_seed"]))
-        if differing := [name for name, value in now.items() if old["outline"].get(name) != value]:
+        if differing := [name for name, value in now.items() if old["outline"].get(name, value) != value]:
             return f"it differs in its {' and '.join(differing)}"
         edited = old["fingerprint"] != problem.entry["fingerprint"]
         by_seed = defaultdict(list)
@@ -104,7 +104,7 @@ class Comparison:
         for seed in seeds:
             most = _POINTS_IF_EDITED // len(seeds) if edited else _POINTS_IF_SAME
             if cause := evaluations.difference(problem.instance(seed), by_seed[seed], most, allow_noise=not edited):
-                return cause
+                return f"its code or data differ, and {cause}" if edited else cause
         # An edit may touch so few points that none was kept.
         if old["code"] != problem.entry["code"] and not self._repeats(keys):
             return "its code differs, and a stored run does not repeat"
