@@ -35,7 +35,7 @@ class Summary:
         return cls(
             x,
             result.fun,
-            getattr(result, "fun_err", 0.0),
+            result.fun_err,
             arguments,
             direction,
             result.success,
