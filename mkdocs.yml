@@ -10,6 +10,7 @@ nav:
   - Guide: guide.md
   - Spaces: spaces.md
   - Checkpoints: checkpoints.md
+  - Running in service: service.md
   - Problems and measures: problems.md
   - Studies and plots: studies.md
   - Command line: cli.md

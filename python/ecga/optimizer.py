@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from ecga import _checks, _core, algorithms
 from ecga._layout import Layout
+from ecga._optimizer import service
 from ecga._optimizer.objective import Catch, Function, adapt
 from ecga._optimizer.run import Options, Run
 from ecga.result import Batch, Result
@@ -16,10 +17,11 @@ from ecga.result import Batch, Result
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
+    import pandas as pd
     from numpy.typing import ArrayLike
 
     from ecga._optimizer.checkpoint import PathLike
-    from ecga.spaces import Space
+    from ecga.spaces import Space, Variable
 
 _ENDLESS = 2**64 - 1
 
@@ -35,6 +37,7 @@ class Optimizer:
         algorithm: `"tracker"`, the name of a published algorithm, or settings such as `ECGA(...)`.
         detect: Spend up to 5% of the evaluations on looking for changes.
         noisy: Whether one point can give different values without a change; by default this is found out.
+        context: Named variables that are known but not chosen, such as the load; see `set_context`.
         x0: One starting point or many, in the form that the objective gets.
         margin: Keep the recommendation until another point is better by this much.
         rng: Whatever `numpy.random.default_rng` takes.
@@ -48,6 +51,7 @@ class Optimizer:
         algorithm: algorithms.Algorithm = "tracker",
         detect: bool = True,
         noisy: bool | None = None,
+        context: Mapping[str, Variable] | None = None,
         x0: Any = None,
         margin: float = 0.0,
         rng: Any = None,
@@ -64,10 +68,12 @@ class Optimizer:
             _checks.number("margin", margin, 0, finite=True),
             rng is None,
         )
-        self._attach(core, layout)
+        self._attach(core, layout, service.context_layout(context, layout))
 
-    def _attach(self, core: _core.Optimizer, layout: Layout) -> None:
-        self._core, self._layout = core, layout
+    def _attach(self, core: _core.Optimizer, layout: Layout, context: Layout | None) -> None:
+        if context is not None:
+            core.declare_context(context.codec)
+        self._core, self._layout, self._context = core, layout, context
         self._running = threading.RLock()
 
     @property
@@ -95,6 +101,7 @@ class Optimizer:
         batch: bool = False,
         batch_size: int | None = None,
         constraints: Function | None = None,
+        known_constraints: Function | None = None,
         workers: int | Executor | None = None,
         callback: Callable[[Result], Any] | None = None,
         progress: bool = False,
@@ -114,6 +121,7 @@ class Optimizer:
             batch: `fun` and `constraints` take many candidates, as `Batch.x` holds them, and answer for each.
             batch_size: How many candidates to ask for at once; by default the algorithm chooses.
             constraints: Returns one or more numbers, all at most 0 where a candidate is feasible.
+            known_constraints: The same, but cheap: they are checked first, and `fun` sees no point that breaks them.
             workers: A number of processes, -1 for one on each core, or any `concurrent.futures.Executor`.
             callback: Gets the result after each batch, and stops the run by raising `StopIteration`.
             progress: Show a progress bar.
@@ -122,7 +130,7 @@ class Optimizer:
                 even without `workers`.
         """
         options = Options(max_evals, max_time, target, batch_size, workers, callback, progress, catch, timeout)
-        run = self._prepare(fun, batch, constraints, options, finite=True)
+        run = self._prepare(fun, batch, constraints, known_constraints, options, finite=True)
         if all(limit is None for limit in (max_evals, max_time, target, callback)):
             raise ValueError("the run needs a limit: give max_evals, max_time, target or a callback")
         with run.started():
@@ -139,6 +147,7 @@ class Optimizer:
         batch: bool = False,
         batch_size: int | None = None,
         constraints: Function | None = None,
+        known_constraints: Function | None = None,
         workers: int | Executor | None = None,
         callback: Callable[[Result], Any] | None = None,
         progress: bool = False,
@@ -152,25 +161,41 @@ class Optimizer:
         """
         count = _checks.integer("every", every)
         options = Options(max_evals, max_time, target, batch_size, workers, callback, progress, catch, timeout)
-        return self._prepare(fun, batch, constraints, options, finite=False).stretches(count)
+        return self._prepare(fun, batch, constraints, known_constraints, options, finite=False).stretches(count)
 
     def _prepare(
-        self, fun: Function, batch: bool, constraints: Function | None, options: Options, *, finite: bool
+        self,
+        fun: Function,
+        batch: bool,
+        constraints: Function | None,
+        known_constraints: Function | None,
+        options: Options,
+        *,
+        finite: bool,
     ) -> Run:
         objective = adapt(fun, constraints, _checks.flag("batch", batch), self._layout, self.direction)
         run = Run(self, objective, options, finite=finite)
         until_target = options.target is not None and options.max_time is None and options.callback is None
-        run.core.plan(options.max_evals or (_ENDLESS if until_target else None))
+        run.core.plan(options.max_evals or (_ENDLESS if until_target else None), self._know(known_constraints, batch))
         return run
 
-    def ask(self, n: int | None = None) -> Batch:
+    def _know(self, known_constraints: Function | None, batch: bool) -> _core.Known | None:
+        """Keeps them alive, since the core's reference is weak."""
+        if known_constraints is not None:
+            _checks.function("known_constraints", known_constraints)
+        self._known = None if known_constraints is None else _core.Known(known_constraints, self._layout.codec, batch)
+        return self._known
+
+    def ask(self, n: int | None = None, *, known_constraints: Function | None = None) -> Batch:
         """Returns up to `n` candidates; by default as many as suits the algorithm.
 
         Several batches may be outstanding. A batch is empty only while others are, as at a generation's end.
+        `known_constraints` takes one candidate, as in `run`; none that breaks them is returned.
         """
         if n is not None and not (type(n) is int and 0 < n <= _checks.MAX_COUNT):
             n = _checks.integer("n", n)
-        return self._core.ask(self._layout.codec, n, Batch)
+        known = None if known_constraints is None else self._know(known_constraints, False)
+        return self._core.ask(self._layout.codec, n, known, Batch)
 
     def tell(self, batch: Batch, values: ArrayLike, constraints: ArrayLike | None = None) -> None:
         """Takes the values of a batch. Batches may be told in any order, each once.
@@ -185,6 +210,46 @@ class Optimizer:
         if not isinstance(batch, Batch):
             raise TypeError(f"batch must be the Batch that ask returned, or a slice of it, not {type(batch).__name__}")
         self._core.tell(batch._ticket, batch.x, batch._record, batch._positions, values, constraints)
+
+    def observe(self, points: Any, values: Any = None, constraints: Any = None, contexts: Any = None) -> None:
+        """Takes results that were never asked for, such as production logs, oldest first.
+
+        They guide the search, but do not count in `nfev`, and none is reported before it has been evaluated again.
+
+        Args:
+            points: One point or many, as for `x0`, or a pandas table such as `history` returns.
+            values: One for each point, or the name of the table's column; by default `"value"`.
+            constraints: A number or a row of numbers for each point, or the names of the table's columns.
+            contexts: One context, or one for each point; by default the table's columns, or else the present one.
+        """
+        self._core.observe(*service.Table(self._layout, self._context).read(points, values, constraints, contexts))
+
+    def history(self) -> pd.DataFrame:
+        """A table of the latest 4,096 evaluations and logged rows; fewer in a space of over 32,768 bits.
+
+        Its columns are the variables, the context, `value`, `constraint[i]`, `epoch` and `logged`.
+        """
+        return service.Table(self._layout, self._context).write(self._core.history())
+
+    def set_context(self, context: Mapping[str, Any]) -> None:
+        """Gives the value of every variable of the context. This is no change, and `result` answers for it at once."""
+        self._core.set_context(service.one_point(service.declared(self._context), context, "context"))
+
+    def stay_near(self, deployed: Any, cost: Any = 0.0, max_moves: int | None = None) -> None:
+        """Names the point that is in use, so that moving away from it has a price and a cap.
+
+        Args:
+            deployed: A point, as for `x0`; `None` lifts the price and the cap.
+            cost: What a point pays for each variable that differs, in the objective's units: one number, one for
+                each variable, or a dict by name. `result.fun` does not include it.
+            max_moves: No trial or recommendation differs in more variables.
+        """
+        costs = service.costs(self._layout, cost)
+        most = None if max_moves is None else _checks.integer("max_moves", max_moves, 0)
+        if deployed is None and (any(costs) or most is not None):
+            raise ValueError("deployed must be a point, since cost or max_moves is given")
+        row = None if deployed is None else service.one_point(self._layout, deployed, "deployed")
+        self._core.stay_near(row, costs, most)
 
     def notify_change(self) -> None:
         """Says that the objective or a constraint has changed. This saves the time that noticing would take."""
@@ -201,16 +266,24 @@ class Optimizer:
         """Writes a checkpoint. The file is replaced in one step, so a crash leaves the earlier one whole."""
         from ecga._optimizer import checkpoint, description
 
-        checkpoint.write(path, self._core.dump(description.describe(self._layout)))
+        checkpoint.write(path, self._core.dump(description.describe(self._layout, self._context)))
 
     @classmethod
-    def load(cls, path: PathLike, space: Space | None = None, *, strict: bool = True) -> Self:
+    def load(
+        cls,
+        path: PathLike,
+        space: Space | None = None,
+        *,
+        context: Mapping[str, Variable] | None = None,
+        strict: bool = True,
+    ) -> Self:
         """Resumes from a checkpoint, running no code from it.
 
         Args:
             path: A file that `save` wrote, in this version or an earlier one.
             space: The optimiser's space; needed only if it has categories that are not plain data. To change it,
                 call `set_space` afterwards.
+            context: Likewise, the variables of its context.
             strict: Refuse such a category if it is not like the one that was saved; otherwise trust its position.
 
         Raises:
@@ -219,18 +292,20 @@ class Optimizer:
         from ecga._optimizer import checkpoint, description
 
         content, optimizer = checkpoint.read(path), cls.__new__(cls)
-        recover = partial(description.recover, space=space, strict=_checks.flag("strict", strict))
+        recover = partial(description.recover_both, space=space, context=context, strict=_checks.flag("strict", strict))
         try:
             optimizer._attach(*_core.Optimizer.parse(content, recover))
         except ValueError as error:
             raise ValueError(f"{path}: {error}") from None
         return optimizer
 
-    def __getstate__(self) -> tuple[bytes, Space]:
-        return self._core.dump(""), self.space
+    def __getstate__(self) -> tuple[Any, ...]:
+        return self._core.dump(""), self.space, *([self._context.space] if self._context else [])
 
-    def __setstate__(self, state: tuple[bytes, Space]) -> None:
-        self._attach(*_core.Optimizer.parse(state[0], lambda _: Layout(state[1])))
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        content, space, *context = state
+        layouts = Layout(space), Layout(*context) if context else None
+        self._attach(*_core.Optimizer.parse(content, lambda _: layouts))
 
     def __repr__(self) -> str:
         return f"<Optimizer: {self.direction} over {self._layout.bits} bits, {self.result().nfev} evaluations>"

@@ -33,6 +33,7 @@ class Keywords(_Settings, total=False):
     batch: bool
     batch_size: int | None
     constraints: Function | None
+    known_constraints: Function | None
     workers: int | Executor | None
     callback: Callable[[Result], Any] | None
     progress: bool
@@ -47,8 +48,8 @@ def maximize(fun: Function, space: Space | None = None, **keywords: Unpack[Keywo
         fun: The objective, which is taken as static: `detect` is false unless given.
         space: A number of bits, a variable or a dict of variables. A built-in or `ioh` problem brings its own.
         **keywords: Those of `Optimizer` (`algorithm`, `detect`, `noisy`, `x0`, `margin`, `rng`) and of
-            `Optimizer.run` (`max_evals`, `max_time`, `target`, `batch`, `batch_size`, `constraints`, `workers`,
-            `callback`, `progress`, `catch`, `timeout`). Any other is an error.
+            `Optimizer.run` (`max_evals`, `max_time`, `target`, `batch`, `batch_size`, `constraints`,
+            `known_constraints`, `workers`, `callback`, `progress`, `catch`, `timeout`). Any other is an error.
     """
     return _solve("maximize", fun, space, dict(keywords))
 

@@ -19,8 +19,22 @@ from ecga.spaces import Binary, Categorical, Integer, Ordinal, Real, Space, Vari
 _KINDS: dict[str, type[Variable]] = {kind.__name__: kind for kind in (Binary, Integer, Real, Categorical, Ordinal)}
 
 
-def describe(layout: Layout) -> str:
-    return json.dumps({"names": layout.names, "variables": _variables(layout)})
+def describe(layout: Layout, context: Layout | None = None) -> str:
+    return json.dumps(_described(layout) | ({"context": _described(context)} if context else {}))
+
+
+def _described(layout: Layout) -> dict[str, Any]:
+    return {"names": layout.names, "variables": _variables(layout)}
+
+
+def recover_both(
+    description: str, space: Space | None, context: Space | None, strict: bool
+) -> tuple[Layout, Layout | None]:
+    """The layouts of a described space and of its context."""
+    layout, stored = recover(description, space, strict=strict), json.loads(description).get("context")
+    if context is not None and stored is None:
+        raise ValueError("context must be None, since the checkpoint has none")
+    return layout, stored and recover(json.dumps(stored), context, strict=strict, label="context")
 
 
 def recover(description: str, space: Space | None, *, strict: bool = True, label: str = "space") -> Layout:

@@ -16,8 +16,10 @@ const SIGNAL_INTERVAL: Duration = Duration::from_millis(30);
 const SMALL: usize = 512;
 
 thread_local! {
-    /// Whether this thread is running a signal's handler from the middle of native work.
+    /// Whether this thread is running a signal's handler, or known constraints, from the middle of native work.
     pub static IN_HANDLER: Cell<bool> = const { Cell::new(false) };
+    /// What such code has raised. It ends the work, and is raised in its place.
+    static RAISED: RefCell<Option<PyErr>> = const { RefCell::new(None) };
 }
 
 pub fn raise(error: Error) -> PyErr {
@@ -32,20 +34,29 @@ pub fn interruptible<T: Send>(py: Python<'_>, work: impl Send + FnOnce(Interrupt
 /// Runs `work`, which Ctrl-C cancels through its interrupt.
 #[inline]
 pub fn listening<T>(work: impl FnOnce(Interrupt) -> Result<T>) -> PyResult<T> {
-    let (signal, next_look) = (RefCell::new(None), Cell::new(None));
+    let next_look = Cell::new(None);
     let poll = || {
         let now = Instant::now();
-        if next_look.get().is_none_or(|due| now >= due) && next_look.replace(Some(now + SIGNAL_INTERVAL)).is_some() {
-            let outer = IN_HANDLER.replace(true);
-            if let Err(error) = Python::attach(look_up) {
-                signal.replace(Some(error));
-            }
-            IN_HANDLER.set(outer);
-        }
-        signal.borrow().is_some()
+        let due =
+            next_look.get().is_none_or(|due| now >= due) && next_look.replace(Some(now + SIGNAL_INTERVAL)).is_some();
+        if due { call_back(look_up).is_err() } else { RAISED.with_borrow(Option::is_some) }
     };
     let result = work(&poll);
-    signal.into_inner().map_or_else(|| result.map_err(raise), Err)
+    RAISED.take().map_or_else(|| result.map_err(raise), Err)
+}
+
+/// Runs Python code from within [`listening`], unless some has already raised.
+pub fn call_back<T>(code: impl FnOnce(Python<'_>) -> PyResult<T>) -> Result<T> {
+    if RAISED.with_borrow(Option::is_some) {
+        return Err(Error::Interrupted);
+    }
+    let outer = IN_HANDLER.replace(true);
+    let result = Python::attach(code);
+    IN_HANDLER.set(outer);
+    result.map_err(|error| {
+        RAISED.set(Some(error));
+        Error::Interrupted
+    })
 }
 
 /// Runs the handlers of signals, after letting other threads have a turn, should the interpreter be held.

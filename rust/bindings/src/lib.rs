@@ -4,6 +4,8 @@ mod candidates;
 mod convert;
 mod edits;
 mod function;
+mod history;
+mod known;
 mod landscape;
 mod model;
 mod optimizer;

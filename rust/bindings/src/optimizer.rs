@@ -9,6 +9,7 @@ use ecga_core::optimizer::readings::Readings;
 use ecga_core::optimizer::session::{Session, Ticket};
 use ecga_core::optimizer::{Settings, checkpoint};
 use ecga_core::outcome::Direction;
+use ecga_core::situation::Deployment;
 use ecga_core::strategy::Start;
 use numpy::PyReadonlyArray2;
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
@@ -17,7 +18,9 @@ use pyo3::sync::MutexExt;
 use pyo3::types::PyBytes;
 
 use crate::candidates::Codec;
-use crate::convert::{IN_HANDLER, pack, raise};
+use crate::convert::{IN_HANDLER, listening, pack, raise};
+use crate::history::History;
+use crate::known::Known;
 use crate::pace::Pace;
 use crate::run::Run;
 use crate::snapshot::Snapshot;
@@ -49,7 +52,8 @@ impl Optimizer {
         match self.session.try_lock() {
             Ok(session) => Ok(session),
             Err(TryLockError::WouldBlock) if IN_HANDLER.get() => Err(PyRuntimeError::new_err(
-                "the optimizer is in the middle of a step; let the signal handler raise, and use the optimizer afterwards",
+                "the optimizer is in the middle of a step, so neither known_constraints nor a signal handler may use it; \
+                 let a handler raise, and use the optimizer afterwards",
             )),
             Err(_) => Ok(self.session.lock_py_attached(py).unwrap_or_else(PoisonError::into_inner)),
         }
@@ -62,6 +66,10 @@ impl Optimizer {
         work: impl Send + FnOnce(&mut Session, Interrupt) -> Result<T>,
     ) -> PyResult<T> {
         let session = &mut *self.lock(py)?;
+        if session.optimizer.strategy().situation().known.is_some() {
+            // Each check would have to wait for the interpreter, and lets other threads run anyway.
+            return listening(|interrupt| work(session, interrupt));
+        }
         self.pace.step(py, |interrupt| work(session, interrupt))
     }
 }
@@ -101,7 +109,15 @@ impl Optimizer {
     }
 
     /// Calls `batch` with the ticket, unless there are no rows, the candidates and their record.
-    fn ask<'py>(&self, codec: &Bound<'py, Codec>, limit: Option<usize>, batch: &Object<'py>) -> PyResult<Object<'py>> {
+    fn ask<'py>(
+        &self,
+        codec: &Bound<'py, Codec>,
+        limit: Option<usize>,
+        known: Option<&Bound<Known>>,
+        batch: &Object<'py>,
+    ) -> PyResult<Object<'py>> {
+        let known = known.map(Known::lend).transpose()?;
+        self.lock(codec.py())?.optimizer.set_known_constraints(known);
         let (ticket, rows) = self.step(codec.py(), |session, interrupt| {
             session.optimizer.set_horizon(None);
             let limit = limit.unwrap_or_else(|| session.optimizer.natural_batch(false));
@@ -140,6 +156,47 @@ impl Optimizer {
         self.step(py, |session, stop| session.redeem(Ticket { id, digest }, positions.as_deref(), &readings, stop))
     }
 
+    fn observe(
+        &self,
+        points: PyReadonlyArray2<bool>,
+        values: &Object,
+        constraints: Option<&Object>,
+        contexts: Option<PyReadonlyArray2<bool>>,
+    ) -> PyResult<()> {
+        let (rows, contexts, mut readings) =
+            (pack(&points)?, contexts.as_ref().map(pack).transpose()?, Readings::default());
+        values::push_many(&mut readings, &values::values(values, rows.len(), "values must hold")?, constraints)?;
+        self.step(values.py(), |session, _| session.optimizer.observe(&rows, &readings, contexts.as_ref()))
+    }
+
+    fn history(&self, py: Python<'_>) -> PyResult<History> {
+        History::of(py, &self.lock(py)?.optimizer)
+    }
+
+    fn declare_context(&self, codec: &Bound<Codec>) -> PyResult<()> {
+        self.lock(codec.py())?.optimizer.declare_context(codec.get().space().clone()).map_err(raise)
+    }
+
+    fn set_context(&self, py: Python<'_>, context: PyReadonlyArray2<bool>) -> PyResult<()> {
+        let context = pack(&context)?;
+        self.step(py, |session, _| {
+            session.optimizer.set_context(context.row(0));
+            Ok(())
+        })
+    }
+
+    fn stay_near(
+        &self,
+        py: Python<'_>,
+        deployed: Option<PyReadonlyArray2<bool>>,
+        costs: Vec<f64>,
+        max_moves: Option<usize>,
+    ) -> PyResult<()> {
+        let deployed = deployed.as_ref().map(pack).transpose()?;
+        let deployment = deployed.map(|rows| Deployment { row: rows.row(0).into(), costs, max_moves });
+        self.step(py, |session, _| session.optimizer.stay_near(deployment))
+    }
+
     fn notify_change(&self, py: Python<'_>) -> PyResult<()> {
         self.step(py, |session, _| {
             session.optimizer.notify_change();
@@ -155,14 +212,14 @@ impl Optimizer {
         Ok(PyBytes::new(py, &self.step(py, |session, _| checkpoint::write(session, space))?))
     }
 
-    /// The optimiser in a checkpoint, and the layout that `recover` makes of the description of its space.
+    /// The optimiser in a checkpoint, and the layouts that `recover` makes of the description of its space and context.
     #[staticmethod]
-    fn parse<'py>(bytes: &[u8], recover: &Bound<'py, PyAny>) -> PyResult<(Self, Bound<'py, PyAny>)> {
+    fn parse<'py>(bytes: &[u8], recover: &Bound<'py, PyAny>) -> PyResult<(Self, Object<'py>, Object<'py>)> {
         let py = recover.py();
         let opened = py.detach(|| checkpoint::open(bytes)).map_err(raise)?;
-        let layout = recover.call1((opened.description(),))?;
+        let (layout, context): (Object, Object) = recover.call1((opened.description(),))?.extract()?;
         let space = layout.getattr("codec")?.cast::<Codec>()?.get().space().clone();
-        Ok((py.detach(|| opened.resume(space)).map_err(raise)?.into(), layout))
+        Ok((py.detach(|| opened.resume(space)).map_err(raise)?.into(), layout, context))
     }
 }
 
@@ -170,6 +227,8 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("MAX_BITS", MAX_BITS)?;
     module.add("MAX_CHECKPOINT_BYTES", checkpoint::MAX_BYTES)?;
     module.add_class::<Codec>()?;
+    module.add_class::<History>()?;
+    module.add_class::<Known>()?;
     module.add_class::<Run>()?;
     module.add_class::<Snapshot>()?;
     module.add_class::<Optimizer>()

@@ -12,7 +12,8 @@ use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 
 use crate::candidates::Codec;
-use crate::convert::interruptible;
+use crate::convert::{interruptible, listening};
+use crate::known::Known;
 use crate::landscape::Landscape;
 use crate::optimizer::Optimizer;
 use crate::values;
@@ -29,6 +30,7 @@ pub struct Run {
     /// The evaluations that it will make in all, if that is known, and once it has begun, the count at its end.
     length: Option<u64>,
     horizon: Option<u64>,
+    known: Option<Py<Known>>,
 }
 
 /// `None` for a time too far off to matter.
@@ -101,7 +103,7 @@ impl Run {
         vectorized: bool,
     ) -> Self {
         let run = run::Run { target, finite, batch_size, vectorized, ..Default::default() };
-        Self { optimizer, codec, run, length: None, horizon: None }
+        Self { optimizer, codec, run, length: None, horizon: None, known: None }
     }
 
     /// Evaluations left to ask for.
@@ -111,8 +113,8 @@ impl Run {
     }
 
     /// Says what holds for the whole run.
-    fn plan(&mut self, length: Option<u64>) {
-        self.length = length;
+    fn plan(&mut self, length: Option<u64>, known: Option<Py<Known>>) {
+        (self.length, self.known) = (length, known);
     }
 
     /// Begins a stretch of the run.
@@ -122,7 +124,8 @@ impl Run {
         self.horizon =
             self.horizon.or(self.length.map(|length| length.saturating_add(optimizer.counters().evaluations)));
         optimizer.set_horizon(self.horizon);
-        Ok(())
+        optimizer.set_known_constraints(self.known.as_ref().map(|known| Known::lend(known.bind(py))).transpose()?);
+        listening(|_| optimizer.review_known_constraints())
     }
 
     fn stop(&self, py: Python<'_>) -> PyResult<Option<&'static str>> {
@@ -161,7 +164,10 @@ impl Run {
 
     /// Has the rows of every outstanding batch asked again.
     fn supersede_all(&self, py: Python<'_>) -> PyResult<()> {
-        self.optimizer.get().lock(py).map(|mut session| session.supersede_all())
+        self.optimizer.get().step(py, |session, _| {
+            session.supersede_all();
+            Ok(())
+        })
     }
 
     /// A batch's id and `copies` of its candidates. It is one of `ways` shares of a whole batch.

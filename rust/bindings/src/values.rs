@@ -162,6 +162,13 @@ pub fn push_one(readings: &mut Readings, value: f64, constraints: Option<&Bound<
     Ok(())
 }
 
+/// The summed violation in what known constraints returned for one candidate; infinite if that holds a NaN.
+pub fn known_violation(returned: &Bound<'_, PyAny>) -> PyResult<f64> {
+    let expected = || "known_constraints must return a number or an array of numbers".into();
+    let excess = |margin: &f64| if margin.is_nan() { f64::INFINITY } else { margin.max(0.0) };
+    Ok(margins(expect(returned, |_| true, expected)?)?.iter().map(excess).sum())
+}
+
 /// The values of `count` candidates. `demand` opens the message if they are wrong.
 pub fn values(object: &Bound<'_, PyAny>, count: usize, demand: &str) -> PyResult<Cells> {
     let expected = || format!("{demand} one real number for each row, shape ({count},)");

@@ -27,7 +27,7 @@ pub struct Observation {
 }
 
 /// An observation's time is the number of observations before it.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default)]
 pub struct History {
     /// A ring, in which `next` is the place of the next observation.
     kept: Vec<Observation>,
@@ -41,6 +41,23 @@ impl History {
         Self { kept: Vec::new(), next: 0, capacity: MOST_OBSERVATIONS.min(MOST_BITS / bits.max(1)), now: 0 }
     }
 
+    /// Takes up what another history kept, oldest first, and its time.
+    pub fn resume(bits: usize, mut kept: Vec<Observation>, now: u64) -> Self {
+        let capacity = Self::new(bits).capacity;
+        kept.drain(..kept.len().saturating_sub(capacity));
+        Self { next: kept.len() % capacity, kept, capacity, now }
+    }
+
+    /// How many logged rows may come at once, so that up to half of the capacity is left as it was.
+    pub fn room_for_logs(&self) -> usize {
+        self.capacity - self.kept.len().min(self.capacity / 2)
+    }
+
+    pub fn newest_first(&self) -> impl Iterator<Item = &Observation> {
+        let (newer, older) = self.kept.split_at(self.next);
+        older.iter().chain(newer).rev()
+    }
+
     /// The time of the next observation.
     pub fn now(&self) -> u64 {
         self.now
@@ -48,7 +65,14 @@ impl History {
 
     /// Once the history is full, the oldest observation lends its storage to the newest.
     #[inline]
-    pub fn record(&mut self, row: &[u64], outcome: Outcome, constraints: &[f64], context: &[u64], epoch: u64) {
+    pub fn record(
+        &mut self,
+        row: &[u64],
+        outcome: Outcome,
+        constraints: &[f64],
+        context: &[u64],
+        epoch: u64,
+    ) -> &mut Observation {
         if self.kept.len() < self.capacity {
             let (row, constraints, context) = (Row::new(), Constraints::new(), Row::new());
             self.kept.push(Observation { row, outcome, constraints, context, epoch, logged: false });
@@ -60,6 +84,7 @@ impl History {
         (slot.outcome, slot.epoch, slot.logged) = (outcome, epoch, false);
         self.next = if self.next + 1 == self.capacity { 0 } else { self.next + 1 };
         self.now += 1;
+        slot
     }
 
     /// Those from `time` on that are still kept, oldest first, each with its time.

@@ -43,6 +43,8 @@ pub struct Tolerance {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Situation {
+    /// A checkpoint holds it in its lasting part, as it does the context's variables in its description.
+    #[serde(skip)]
     pub history: History,
     /// Changes so far, notified or noticed.
     pub epoch: u64,

@@ -4,6 +4,7 @@
 //! still hold. Once it is noisy, a [`race`] decides, unless the strategy has a favourite of its own.
 
 mod calibration;
+mod circumstances;
 mod contender;
 mod evidence;
 mod exactness;
@@ -38,6 +39,7 @@ use self::sample::Sample;
 use self::schedule::Schedule;
 use self::sentinels::Sentinels;
 use crate::outcome::Outcome;
+use crate::space::Space;
 use crate::strategy::{Assessment, Finding, Strategy};
 
 /// A strategy's change is one that probes have already shown, if they did so at most this long before it.
@@ -150,7 +152,7 @@ impl Monitor {
     }
 
     /// Exchanges with the strategy what each has learned from a batch. Returns whether it noticed a change.
-    pub fn confer(&mut self, strategy: &mut dyn Strategy) -> bool {
+    pub fn confer(&mut self, strategy: &mut dyn Strategy, space: &Space) -> bool {
         strategy.situation_mut().tolerance = self.exactness.tolerance();
         strategy.hear(Finding::Noise(self.noise()));
         while let Some(solution) = strategy.doubt() {
@@ -164,7 +166,7 @@ impl Monitor {
             self.changed_at = Some(self.now);
             race.forget();
         }
-        self.conclude(strategy);
+        self.conclude(strategy, space);
         noticed
     }
 

@@ -9,6 +9,7 @@ use super::race::{HOLDING, PROVING, Race};
 use super::sample::Evaluation;
 use crate::bits::Row;
 use crate::outcome::Outcome;
+use crate::space::Space;
 use crate::strategy::{Assessment, Finding, Strategy};
 
 /// A favourite is feasible if its model gives it this probability.
@@ -81,9 +82,10 @@ impl Monitor {
     }
 
     /// Under noise, chooses the recommendation and tells the strategy which point leads.
-    pub(super) fn conclude(&mut self, strategy: &mut dyn Strategy) {
+    pub(super) fn conclude(&mut self, strategy: &mut dyn Strategy, space: &Space) {
         let Some(race) = self.race.as_mut().filter(|_| !self.incumbent.stale()) else { return };
-        self.favourite = strategy.favourite().filter(|favourite| !self.failures.barred(&favourite.row)).cloned();
+        let eligible = |row: &[u64]| !self.failures.barred(row) && strategy.situation().allows(space, row);
+        self.favourite = strategy.favourite().filter(|favourite| eligible(&favourite.row)).cloned();
         if let Some(favourite) = &self.favourite {
             race.appoint(&favourite.row);
         }

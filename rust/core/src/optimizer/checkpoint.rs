@@ -6,11 +6,14 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::ledger::Ledger;
+use super::logs::Promising;
 use super::session::{Breach, Remainder, Session};
-use super::{Batch, Counters, Optimizer, REVALUATION, Settings};
-use crate::bits::Rows;
+use super::{Batch, Counters, Optimizer, Settings, TRIAL};
+use crate::bits::{Row, Rows};
 use crate::ensure;
 use crate::error::{Error, Result};
+use crate::history::{History, Observation};
+use crate::situation::{Deployment, Situation};
 use crate::space::Space;
 use crate::strategy::{Knowledge, Proposals, Solution};
 
@@ -36,6 +39,8 @@ struct Body {
     superseded: BTreeMap<u64, usize>,
     #[serde(default)]
     remainders: BTreeMap<u64, Remainder>,
+    #[serde(default)]
+    circumstances: Circumstances,
     sources: String,
     #[serde(with = "serde_bytes")]
     exact: Vec<u8>,
@@ -45,12 +50,31 @@ struct Body {
 struct Outstanding {
     id: u64,
     epoch: u64,
+    #[serde(default)]
+    context: Row,
     rows: Rows,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Circumstances {
+    /// Oldest first, and the time of the next.
+    history: Vec<Observation>,
+    now: u64,
+    context: Row,
+    deployment: Option<Deployment>,
+    /// The best logged points that are yet to be tried.
+    promising: Vec<Solution>,
 }
 
 pub fn write(session: &Session, space: &str) -> Result<Vec<u8>> {
     let optimizer = &session.optimizer;
-    let stored = |batch: &Batch| Outstanding { id: batch.id, epoch: batch.epoch, rows: batch.proposals.rows.clone() };
+    let stored = |batch: &Batch| Outstanding {
+        id: batch.id,
+        epoch: batch.epoch,
+        context: batch.context.clone(),
+        rows: batch.proposals.rows.clone(),
+    };
+    let Situation { history, context, deployment, .. } = optimizer.engine.situation();
     seal(&Body {
         space: space.into(),
         settings: optimizer.settings.clone(),
@@ -62,6 +86,13 @@ pub fn write(session: &Session, space: &str) -> Result<Vec<u8>> {
         outstanding: optimizer.outstanding().iter().map(stored).collect(),
         superseded: session.superseded.clone(),
         remainders: session.remainders.clone(),
+        circumstances: Circumstances {
+            history: history.since(0).map(|(_, seen)| seen.clone()).collect(),
+            now: history.now(),
+            context: context.clone(),
+            deployment: deployment.clone(),
+            promising: optimizer.promising.waiting.clone(),
+        },
         sources: SOURCES.into(),
         exact: rmp_serde::to_vec(optimizer).expect("the state is plain data"),
     })
@@ -115,9 +146,11 @@ impl Opened {
         body.settings.start.space = space.clone();
         let (breach, superseded) = (body.breach, std::mem::take(&mut body.superseded));
         let remainders = std::mem::take(&mut body.remainders);
+        let history = History::resume(given, std::mem::take(&mut body.circumstances.history), body.circumstances.now);
         let mut optimizer: Optimizer =
             if body.sources == SOURCES { rmp_serde::from_slice(&body.exact).map_err(corrupt)? } else { rebuild(body)? };
         optimizer.settings.start.space = space;
+        optimizer.engine.situation_mut().history = history;
         let mut session = Session::around(optimizer);
         (session.breach, session.superseded, session.remainders) = (breach, superseded, remainders);
         Ok(session)
@@ -130,15 +163,19 @@ fn rebuild(body: Body) -> Result<Optimizer> {
     if body.counters.evaluations > 0 {
         optimizer.engine.restore(body.knowledge);
     }
-    optimizer.counters = body.counters;
+    let Circumstances { context, deployment, promising, .. } = body.circumstances;
+    let situation = optimizer.engine.situation_mut();
+    (situation.epoch, situation.context, situation.deployment) = (body.counters.epoch, context, deployment);
+    (optimizer.counters, optimizer.promising) = (body.counters, Promising::new(promising));
     if let Some(Solution { row, outcome }) = body.incumbent {
         optimizer.monitor.recommend(&row, (!outcome.failed()).then_some(outcome));
     }
     // The new strategy did not propose these rows, so their outcomes reach it as the optimiser's own findings.
-    let batches = body.outstanding.into_iter().map(|Outstanding { id, epoch, rows }| Batch {
+    let batches = body.outstanding.into_iter().map(|Outstanding { id, epoch, context, rows }| Batch {
         id,
         epoch,
-        proposals: Proposals { tags: vec![REVALUATION; rows.len()], rows },
+        context,
+        proposals: Proposals { tags: vec![TRIAL; rows.len()], rows },
     });
     optimizer.ledger = Ledger::resume(body.next_batch, batches.collect());
     Ok(optimizer)

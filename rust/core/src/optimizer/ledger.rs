@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
+use crate::bits::Row;
 use crate::error::{Error, Result};
 use crate::strategy::Proposals;
 
@@ -12,6 +13,8 @@ pub struct Batch {
     pub id: u64,
     /// The number of changes before it was asked.
     pub epoch: u64,
+    /// The context in force when it was asked.
+    pub context: Row,
     pub proposals: Proposals,
 }
 
@@ -52,8 +55,8 @@ impl Ledger {
         self.spare = Some(proposals);
     }
 
-    pub fn open(&mut self, epoch: u64, proposals: Proposals) -> &Batch {
-        self.outstanding.push_back(Batch { id: self.next_id, epoch, proposals });
+    pub fn open(&mut self, epoch: u64, context: Row, proposals: Proposals) -> &Batch {
+        self.outstanding.push_back(Batch { id: self.next_id, epoch, context, proposals });
         self.next_id += 1;
         &self.outstanding[self.outstanding.len() - 1]
     }
@@ -78,12 +81,12 @@ impl Ledger {
             stays[place] = false;
         }
         (0..tags.len()).filter(|&place| stays[place]).for_each(|place| rest.push(rows.row(place), tags[place]));
-        let (epoch, emptied) = (batch.epoch, rest.tags.is_empty());
+        let (epoch, context, emptied) = (batch.epoch, batch.context.clone(), rest.tags.is_empty());
         batch.proposals = rest;
         if emptied {
             self.outstanding.remove(position);
         }
-        Ok(self.open(epoch, part).id)
+        Ok(self.open(epoch, context, part).id)
     }
 
     fn position(&self, id: u64) -> Result<usize> {

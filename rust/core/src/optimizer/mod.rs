@@ -1,9 +1,12 @@
 //! The driver around a strategy: it counts evaluations, keeps the best solution now and watches for changes.
 
 pub mod checkpoint;
+mod circumstances;
 mod ledger;
+mod logs;
 pub mod readings;
 pub mod run;
+mod screen;
 pub mod session;
 pub mod snapshot;
 
@@ -13,18 +16,21 @@ use serde::{Deserialize, Serialize};
 
 pub use self::ledger::Batch;
 use self::ledger::Ledger;
+use self::logs::Promising;
 use self::readings::Readings;
+use self::screen::Screen;
 use crate::algorithm::{Algorithm, Engine};
+use crate::bits::Row;
 use crate::ensure;
 use crate::error::{Interrupt, Result};
 use crate::monitor::{self, Evaluation, Monitor, Recommendation};
 use crate::outcome::{Direction, Outcome};
 use crate::space::Space;
-use crate::strategy::{Proposals, Start, Strategy};
+use crate::strategy::{Finding, Proposals, Solution, Start, Strategy};
 
 /// Tags of the optimiser's own evaluations.
 const PROBE: u64 = 1 << 63;
-const REVALUATION: u64 = PROBE + 1;
+const TRIAL: u64 = PROBE + 1;
 /// How many of the latest changes are listed, so that memory stays bounded.
 const CHANGES_LISTED: usize = 10_000;
 /// The most evaluations between looks for a change, unless a larger batch is wanted.
@@ -70,6 +76,11 @@ pub struct Optimizer {
     monitor: Monitor,
     ledger: Ledger,
     engine: Engine,
+    screen: Screen,
+    promising: Promising,
+    deployment_tried: bool,
+    /// While there are prices or rules, the recommendation as last checked, with the objective's own outcome.
+    recommended: Option<Solution>,
 }
 
 impl Optimizer {
@@ -85,7 +96,17 @@ impl Optimizer {
         let (repeats, starts) = (engine.repeats_points(), start.points.len());
         let Settings { detect, noisy, margin, .. } = settings;
         let monitor = Monitor::new(monitor::Settings { detect, noisy, margin, repeats, starts });
-        Ok(Self { counters: Counters::default(), monitor, ledger: Ledger::default(), engine, settings })
+        Ok(Self {
+            counters: Counters::default(),
+            monitor,
+            ledger: Ledger::default(),
+            engine,
+            screen: Screen::new(start.seed),
+            promising: Promising::default(),
+            deployment_tried: true,
+            recommended: None,
+            settings,
+        })
     }
 
     pub fn settings(&self) -> &Settings {
@@ -105,7 +126,7 @@ impl Optimizer {
     pub fn best(&self) -> Option<(&[u64], f64, f64)> {
         self.monitor.recommendation().map(|Recommendation { row, outcome, .. }| {
             let violation = if outcome.failed() { f64::NAN } else { outcome.violation };
-            (row, self.settings.direction.orient(outcome.value), violation)
+            (row, self.settings.direction.orient(self.own_outcome(row, outcome).value), violation)
         })
     }
 
@@ -137,29 +158,41 @@ impl Optimizer {
 
     /// Up to `limit` candidates. There are none only while others are outstanding, and then no batch is opened.
     pub fn ask(&mut self, limit: usize, interrupt: Interrupt) -> Result<Option<&Batch>> {
+        self.require_context()?;
+        self.review_known_constraints()?;
         let mut proposals = self.ledger.blank(self.settings.start.bits);
         if let Err(error) = self.fill(limit, &mut proposals, interrupt) {
             self.ledger.hand_back(proposals, 0);
             return Err(error);
         }
-        Ok((!proposals.tags.is_empty()).then(|| self.ledger.open(self.counters.epoch, proposals)))
+        Ok((!proposals.tags.is_empty()).then(|| self.open(proposals)))
+    }
+
+    fn open(&mut self, proposals: Proposals) -> &Batch {
+        self.ledger.open(self.counters.epoch, self.engine.situation().context.clone(), proposals)
     }
 
     fn fill(&mut self, limit: usize, proposals: &mut Proposals, interrupt: Interrupt) -> Result<()> {
         if limit > 0
             && let Some(row) = self.monitor.revaluation()
         {
-            proposals.push(row, REVALUATION);
+            proposals.push(row, TRIAL);
         }
         let urgent = if self.monitor.pressed() { self.monitor.due(limit) } else { 0 };
         self.ledger.reissue(limit.saturating_sub(urgent), proposals);
+        self.screen_from(0, proposals, interrupt)?;
+        while proposals.tags.len() + urgent < limit
+            && let Some(row) = self.next_trial()?
+        {
+            self.screen.admit(&row, TRIAL, proposals);
+        }
         let (before, room) = (proposals.tags.len(), limit - proposals.tags.len());
         if room == 0 {
             return Ok(());
         }
         let mut probes = self.monitor.due(room);
         if probes < room {
-            self.engine.propose(room - probes, proposals, interrupt)?;
+            self.propose(room - probes, proposals, interrupt)?;
         }
         let proposed = proposals.tags.len() - before;
         if proposals.tags.is_empty() && self.outstanding().iter().all(|batch| batch.epoch != self.counters.epoch) {
@@ -169,7 +202,12 @@ impl Optimizer {
         }
         // Probes go last, so that they see a change in the middle of the batch.
         self.monitor.probe(proposed, probes, proposals.rows.bits(), |row| proposals.push(row, PROBE));
-        Ok(())
+        self.screen_from(before + proposed, proposals, interrupt)
+    }
+
+    #[inline]
+    fn next_trial(&mut self) -> Result<Option<Row>> {
+        self.untried_deployment()?.map_or_else(|| self.next_promising(), |row| Ok(Some(row)))
     }
 
     /// Takes a batch's readings. If `interrupt` cancels the work that
@@ -187,26 +225,39 @@ impl Optimizer {
         let Readings { values, violations, .. } = readings;
         let (told, rows) = (values.len(), self.ledger.get(id)?.proposals.tags.len());
         ensure!(told <= rows, "values must have at most {rows} entries, not {told}");
-        let Batch { epoch, proposals, .. } = self.ledger.close(id)?;
+        let Batch { epoch, context, proposals, .. } = self.ledger.close(id)?;
         let direction = self.settings.direction;
         let outcome = |index: usize| Outcome::new(direction.orient(values[index]), violations[index]);
-        let situation = self.engine.situation_mut();
+        let (space, situation) = (&self.settings.start.space, self.engine.situation_mut());
+        let mut prices = Vec::new();
         for (index, row) in proposals.rows.iter().take(told).enumerate() {
-            situation.history.record(row, outcome(index), readings.constraints(index), &situation.context, epoch);
+            situation.history.record(row, outcome(index), readings.constraints(index), &context, epoch);
+            prices.extend(situation.deployment.is_some().then(|| situation.price(space, row)));
         }
+        let elsewhere = !context.iter().eq(&situation.context);
+        let net = |index: usize| Outcome {
+            value: outcome(index).value - prices.get(index).unwrap_or(&0.0),
+            ..outcome(index)
+        };
         self.counters.evaluations += told as u64;
         self.counters.failures += (0..told).filter(|&index| outcome(index).failed()).count() as u64;
 
         let evaluations = || {
             let rows = proposals.rows.iter().zip(&proposals.tags).take(told).enumerate();
             rows.map(|(at, (row, &tag))| {
-                (tag, Evaluation { row, outcome: outcome(at), constraints: readings.constraints(at) })
+                (tag, Evaluation { row, outcome: net(at), constraints: readings.constraints(at) })
             })
         };
         if epoch != self.counters.epoch {
             evaluations().for_each(|(_, evaluation)| self.monitor.discount(evaluation, &mut *self.engine));
             self.ledger.recycle(proposals);
-            return Ok(());
+            return self.vet_recommendation();
+        }
+        if elsewhere {
+            evaluations().for_each(|(tag, evaluation)| self.take_from_elsewhere(tag, evaluation));
+            self.ledger.hand_back(proposals, told);
+            self.confer();
+            return self.vet_recommendation();
         }
         // Probes are judged first: if one finds a change, it is unknown which side of it the other rows lie on.
         for (_, evaluation) in evaluations().filter(|(tag, _)| *tag == PROBE) {
@@ -217,7 +268,7 @@ impl Optimizer {
             for (tag, evaluation) in evaluations() {
                 match tag {
                     PROBE => {}
-                    REVALUATION => monitor.revalue(evaluation, engine),
+                    TRIAL => monitor.revalue(evaluation, engine),
                     _ => {
                         monitor.observe(evaluation, engine);
                         engine.receive(tag, evaluation.row, evaluation.outcome);
@@ -230,10 +281,27 @@ impl Optimizer {
             self.notify_change();
             self.monitor.resume(&mut *self.engine);
         }
-        if self.monitor.confer(&mut *self.engine) {
+        self.confer();
+        self.vet_recommendation()
+    }
+
+    /// Takes an evaluation of another context than the present one. The monitor may compare it with nothing.
+    fn take_from_elsewhere(&mut self, tag: u64, evaluation: Evaluation) {
+        if !evaluation.outcome.failed() && (self.monitor.recommendation().is_none() || self.monitor.stale()) {
+            self.monitor.observe(evaluation, &mut *self.engine);
+            self.monitor.drop_value();
+        }
+        if tag < PROBE {
+            self.engine.receive(tag, evaluation.row, evaluation.outcome);
+        } else {
+            self.engine.hear(Finding::Evaluated(evaluation.row, evaluation.outcome));
+        }
+    }
+
+    fn confer(&mut self) {
+        if self.monitor.confer(&mut *self.engine, &self.settings.start.space) {
             self.counters.list_change();
         }
-        Ok(())
     }
 
     pub fn notify_change(&mut self) {
@@ -241,6 +309,7 @@ impl Optimizer {
         self.counters.list_change();
         self.monitor.outdate();
         self.ledger.drop_returned();
+        self.screen.changed();
         self.engine.situation_mut().epoch = self.counters.epoch;
         self.engine.changed();
     }

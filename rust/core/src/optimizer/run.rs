@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use super::readings::Readings;
 use super::session::Session;
-use super::{Batch, PROBE};
+use super::{Batch, Optimizer, PROBE};
 use crate::error::{Error, Interrupt, Result};
 use crate::landscape::Landscape;
 use crate::outcome::Direction;
@@ -94,11 +94,18 @@ impl Run {
         self.target.is_some_and(|target| violation == 0.0 && direction.orient(value) >= direction.orient(target))
     }
 
+    /// The target as the monitor sees it: higher is better, and less the recommendation's price.
+    #[inline]
+    fn net_target(&self, optimizer: &Optimizer) -> Option<f64> {
+        let target = optimizer.settings.direction.orient(self.target?);
+        let price = |row| optimizer.engine.situation().price(&optimizer.settings.start.space, row);
+        Some(target - optimizer.monitor.recommendation().map_or(0.0, |best| price(best.row)))
+    }
+
     /// Whether there is nothing left to look for.
     fn done(&self, session: &Session) -> Option<Stop> {
         let optimizer = &session.optimizer;
-        let direction = optimizer.settings.direction;
-        if self.target.is_some_and(|target| optimizer.monitor.reached(direction.orient(target))) {
+        if self.net_target(optimizer).is_some_and(|target| optimizer.monitor.reached(target)) {
             return Some(Stop::Target);
         }
         (self.finite && optimizer.exhausted()).then_some(Stop::Exhausted)
@@ -122,8 +129,7 @@ impl Run {
 
     /// The size of the next batch, which depends on whether there is a target to confirm.
     fn size(&self, session: &mut Session) -> u64 {
-        let direction = session.optimizer.settings.direction;
-        session.optimizer.monitor.aim(self.target.map(|target| direction.orient(target)));
+        session.optimizer.monitor.aim(self.net_target(&session.optimizer));
         self.batch_size.unwrap_or_else(|| session.optimizer.natural_batch(self.vectorized)) as u64
     }
 
@@ -203,5 +209,5 @@ fn recheck(session: &mut Session) -> &Batch {
     let row = optimizer.monitor.recheck().expect("a run that is done has a recommendation");
     let mut proposals = Proposals::new(optimizer.settings.start.space.bits());
     proposals.push(row, PROBE);
-    optimizer.ledger.open(optimizer.counters.epoch, proposals)
+    optimizer.open(proposals)
 }
