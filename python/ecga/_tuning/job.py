@@ -66,9 +66,9 @@ class Job:
             return
         fresh, stored = self.optimizer, dict[str, Any]()
 
-        def recover(text: str) -> Layout:
+        def recover(text: str) -> tuple[Layout, None]:
             stored.update(json.loads(text))
-            return description.recover(text, fresh.space, label="the space")
+            return description.recover(text, fresh.space, label="the space"), None
 
         try:
             _core.Optimizer.parse(checkpoint.read(self.checkpoint), recover)
