@@ -148,6 +148,9 @@ def test_workers_see_the_variables_that_the_objective_reaches(module):
     settings.A, settings.B, model.C, model.D, model.E = 1, 2, 3, 4, 5
     model.TABLE["f"], model.service.g, model.Model.h, model.patched = 6, 7, 8, lambda: 9
     assert set(values(model.Model())) == {987_654_321}
+    model.C = 0
+    model.cached.cache_clear()
+    assert set(values(model.Model())) == {987_654_021}
 
 
 def test_a_large_variable_follows_a_callback_and_a_lazy_one_is_loaded_once(module):

@@ -159,7 +159,10 @@ class Processes(Pool):
     def evaluate(self, candidates: Any) -> Reply:
         """One call, awaited."""
         parcel = self.packer.pack(candidates, math.inf)
-        return self.packer.open(parcel, self._call(parcel))
+        reply = self.packer.open(parcel, self._call(parcel))
+        if reply.status == "caught":  # a new process starts now, before the run's next look at its deadline
+            self.prepare()
+        return reply
 
     def _call(self, parcel: Parcel) -> bytes:
         process = self.free.get()

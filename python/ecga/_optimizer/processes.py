@@ -51,7 +51,8 @@ class Process:
             child.pipe.send_bytes(pickle.dumps(parcel.task if child.holds == parcel.task.name else parcel.whole()))
             child.holds, answer = None, child.receive(None)
         except (EOFError, OSError):
-            error = self._lose(child)
+            # One that left long ago may have passed its id on to a stranger.
+            error = self._lose(child, kill=child.handle.is_running())
             if fresh:
                 raise error from None
             return self.call(parcel, timeout)  # it had left while idle
@@ -68,9 +69,10 @@ class Process:
         self._busy = False
         return answer
 
-    def _lose(self, child: "_Child") -> BrokenProcessPool:
+    def _lose(self, child: "_Child", *, kill: bool = True) -> BrokenProcessPool:
         with self._lock:
-            _kill(child.handle)
+            if kill:
+                _kill(child.handle)
             self._child = None
         child.process.join()
         child.close()

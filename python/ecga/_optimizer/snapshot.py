@@ -16,7 +16,6 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from operator import getitem
 from pathlib import Path
 from types import CellType, CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
@@ -40,12 +39,12 @@ class Snapshot:
             pickler = _Pickler(file)
             pickler.dump((str(Path.cwd()), sys.path, dict(os.environ)) if surroundings else None)
             pickler.dump(subject)
-            pickler.dump(pickler.sources)
+            pickler.dump(list(pickler.sources))
             # A failure spoils the pickler's memo, so it takes a fresh start.
             if not variables or pickler.dump_assignments(unpicklable):
                 break
         pickler.dump(None)
-        pickler.dump(list(pickler.sources))
+        pickler.dump((list(pickler.sources), list(pickler.caches) if variables else []))
         self.content, self.sources = file.getvalue(), pickler.sources
 
     @cached_property
@@ -70,9 +69,13 @@ def restore(content: bytes, *, at_home: bool) -> tuple[Any, list[Source]]:
         owner, name, value = assignment
         if isinstance(owner, dict):
             owner[name] = value
+        # An enum refuses even its own members, and a frozen dataclass all but `object.__setattr__`.
         elif isinstance(owner, CellType | FunctionType) or vars(owner).get(name, assignment) is not value:
             (setattr if isinstance(owner, type) else object.__setattr__)(owner, name, value)
-    return subject, load()
+    sources, caches = load()
+    for cache in caches:  # they hold answers from other variables, and the caller may have cleared its own
+        cache.cache_clear()
+    return subject, sources
 
 
 @dataclass(frozen=True)
@@ -92,6 +95,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file)
         self.sources: list[Source] = []
+        self.caches: list[Any] = []
         self.globals = [id(source) for source in global_sources()]
         self.names: set[str] = set()  # all that the code so far mentions
         self.owners: dict[int, tuple[Any, Any]] = {}  # each with how the worker finds it
@@ -166,11 +170,12 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             self._read(value)
             self._enter_module(value.__globals__["__name__"])
             for index, cell in enumerate(value.__closure__ or ()):
-                self.owners.setdefault(
-                    id(cell), (_Found(getitem, (_Found(getattr, (found, "__closure__")), index)), cell)
-                )
-        elif inner := _WRAPPERS.get(type(value), "__wrapped__" * ("__wrapped__" in getattr(value, "__dict__", ()))):
+                self.owners.setdefault(id(cell), (_Found(_cell, (found, index)), cell))
+        elif type(value) in _WRAPPERS or "__wrapped__" in getattr(value, "__dict__", ()):
+            inner = _WRAPPERS.get(type(value), "__wrapped__")
             self._enter(_Found(getattr, (found, inner)), getattr(value, inner))
+            if hasattr(value, "cache_clear") and _importable(value.__module__):
+                self.caches.append(found)
         elif instances and isinstance(value, dict | SimpleNamespace):
             self.owners[id(value)] = found, value
         elif instances and _importable(type(value).__module__) and hasattr(value, "__dict__"):
@@ -206,8 +211,8 @@ def _is_method(value: object) -> bool:
 
 def _is_machinery(name: str, value: Any) -> bool:
     """Whether a class's member is to be entered where it stands. A function that was put there later is not."""
-    if isinstance(value, FunctionType) and _is_written(value) | (value.__module__ == "__main__"):
-        return value.__name__ == name and "<locals>" not in value.__qualname__ and "." in value.__qualname__
+    if isinstance(value, FunctionType) and (_is_written(value) or value.__module__ == "__main__"):
+        return value.__qualname__.endswith(f".{name}") and "<locals>" not in value.__qualname__
     return _is_method(value) or (name.startswith("_") and name.endswith("_"))
 
 
@@ -215,6 +220,10 @@ def _member(owner: Any, name: str) -> Any:
     if isinstance(owner, dict):
         return owner[name]
     return vars(owner)[name] if isinstance(owner, type) else getattr(owner, name)
+
+
+def _cell(function: Any, index: int) -> Any:
+    return function.__closure__[index]
 
 
 @lru_cache(4096)
