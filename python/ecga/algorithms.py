@@ -20,7 +20,7 @@ TrackerPart: TypeAlias = Literal[
     "peak_relocation",
     "plateau_walk",
     "knapsack",
-    "surrogate",
+    "surrogate", "bayesian",
     "hill_climbing",
     "iterated_search",
     "swaps",

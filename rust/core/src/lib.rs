@@ -20,5 +20,6 @@ pub mod random;
 pub mod simulation;
 pub mod situation;
 pub mod space;
+pub mod statistics;
 pub mod strategy;
 pub mod tracker;

@@ -165,7 +165,7 @@ pub trait Strategy {
     }
 
     /// Under noise, the point that its model takes for the best. While there is one, the optimiser runs no race.
-    fn favourite(&self) -> Option<&Assessment> {
+    fn favourite(&mut self) -> Option<Assessment> {
         None
     }
 

@@ -6,6 +6,8 @@ use std::ops::{Index, IndexMut};
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::cholesky::llt;
 use faer::linalg::matmul::matmul;
+use faer::linalg::matmul::triangular::{self, BlockStructure};
+use faer::linalg::triangular_solve::{solve_lower_triangular_in_place, solve_upper_triangular_in_place};
 use faer::{Accum, MatMut, MatRef, Par};
 use serde::{Deserialize, Serialize};
 
@@ -83,6 +85,21 @@ impl Matrix {
         matmul(self.view_mut(), Accum::Add, left.0, right.0, scale, Par::Seq);
     }
 
+    /// Subtracts the product of each column of `factors` with each, from a symmetric matrix.
+    pub fn subtract_gram(&mut self, factors: &Self) {
+        let (whole, factors) = (BlockStructure::Rectangular, factors.view().0);
+        let (target, half) = (self.view_mut(), BlockStructure::TriangularLower);
+        triangular::matmul(target, half, Accum::Add, factors.transpose(), whole, factors, whole, -1.0, Par::Seq);
+        self.mirror();
+    }
+
+    /// Copies the lower triangle to the upper.
+    fn mirror(&mut self) {
+        for column in 0..self.columns {
+            (0..column).for_each(|row| self[(row, column)] = self[(column, row)]);
+        }
+    }
+
     /// The Cholesky factor of a symmetric matrix given by its lower triangle; none unless it is positive definite.
     pub fn factorize(mut self) -> Option<Cholesky> {
         let mut memory =
@@ -120,7 +137,27 @@ impl Cholesky {
 
     /// Multiplies `columns` by the inverse of `L`.
     pub fn whiten(&self, columns: &mut Matrix) {
-        faer::linalg::triangular_solve::solve_lower_triangular_in_place(self.0.view().0, columns.view_mut(), Par::Seq);
+        solve_lower_triangular_in_place(self.0.view().0, columns.view_mut(), Par::Seq);
+    }
+
+    pub fn whiten_vector(&self, cells: &mut [f64]) {
+        let column = MatMut::from_column_major_slice_mut(cells, self.0.rows, 1);
+        solve_lower_triangular_in_place(self.0.view().0, column, Par::Seq);
+    }
+
+    /// Multiplies a whitened vector by the inverse of `L'`, which completes the solution of the linear system.
+    pub fn finish_solving(&self, cells: &mut [f64]) {
+        let column = MatMut::from_column_major_slice_mut(cells, self.0.rows, 1);
+        solve_upper_triangular_in_place(self.0.view().0.transpose(), column, Par::Seq);
+    }
+
+    /// The last `size` rows and columns of `L`: the factor of their covariance given the rows before them.
+    pub fn corner(&self, size: usize) -> Matrix {
+        let (first, mut corner) = (self.0.rows - size, Matrix::zeros(size, size));
+        for column in 0..size {
+            corner.column_mut(column)[column..].copy_from_slice(&self.0.column(first + column)[first + column..]);
+        }
+        corner
     }
 
     /// The inverse of the matrix, with both triangles.
@@ -129,9 +166,7 @@ impl Cholesky {
         let mut inverse = Matrix::zeros(size, size);
         let mut memory = MemBuffer::new(llt::inverse::inverse_scratch::<f64>(size, Par::Seq));
         llt::inverse::inverse(inverse.view_mut(), self.0.view().0, Par::Seq, MemStack::new(&mut memory));
-        for column in 0..size {
-            (0..column).for_each(|row| inverse[(row, column)] = inverse[(column, row)]);
-        }
+        inverse.mirror();
         inverse
     }
 }

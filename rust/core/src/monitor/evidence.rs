@@ -62,7 +62,7 @@ impl Monitor {
             return;
         }
         let favourite = strategy.favourite().filter(|_| self.race.is_some() && self.incumbent.stale());
-        let late = favourite.map_or(evaluation, |favourite| Evaluation {
+        let late = favourite.as_ref().map_or(evaluation, |favourite| Evaluation {
             row: &favourite.row,
             outcome: favourite.outcome,
             constraints: &[],

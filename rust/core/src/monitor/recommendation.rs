@@ -84,8 +84,9 @@ impl Monitor {
     /// Under noise, chooses the recommendation and tells the strategy which point leads.
     pub(super) fn conclude(&mut self, strategy: &mut dyn Strategy, space: &Space) {
         let Some(race) = self.race.as_mut().filter(|_| !self.incumbent.stale()) else { return };
+        let favourite = strategy.favourite();
         let eligible = |row: &[u64]| !self.failures.barred(row) && strategy.situation().allows(space, row);
-        self.favourite = strategy.favourite().filter(|favourite| eligible(&favourite.row)).cloned();
+        self.favourite = favourite.filter(|favourite| eligible(&favourite.row));
         if let Some(favourite) = &self.favourite {
             race.appoint(&favourite.row);
         }

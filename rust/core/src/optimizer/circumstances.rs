@@ -176,8 +176,8 @@ impl Optimizer {
     pub(super) fn consult_strategy(&mut self, guess: Option<Row>) {
         self.engine.hear(Finding::Situation);
         if self.monitor.recommendation().is_none() || self.monitor.stale() {
+            let favourite = self.engine.favourite().map(|favourite| favourite.row);
             let (space, situation) = (&self.settings.start.space, self.engine.situation());
-            let favourite = self.engine.favourite().map(|favourite| favourite.row.clone());
             let row = favourite.into_iter().chain(guess).find(|row| situation.allows(space, row));
             row.inspect(|row| self.monitor.recommend(row, None));
         }

@@ -35,7 +35,7 @@ use crate::bits::{Row, Rows};
 use crate::error::{Interrupt, Result};
 use crate::outcome::Outcome;
 use crate::situation::Situation;
-use crate::strategy::{Finding, Groups, Knowledge, Proposals, Solution, Start, Strategy};
+use crate::strategy::{Assessment, Finding, Groups, Knowledge, Proposals, Solution, Start, Strategy};
 
 /// Answers from the cache that one evaluation earns. Without a limit, a proposer could go round in circles for free.
 const HITS_EARNED: usize = 8;
@@ -382,7 +382,8 @@ impl Strategy for Tracker {
             Finding::Evaluated(row, outcome) if !outcome.failed() => {
                 self.record(None, &self.shared.space.canonical(row), outcome);
             }
-            Finding::Evaluated(..) | Finding::Situation => {}
+            Finding::Evaluated(..) => {}
+            Finding::Situation => self.proposers.each(|_, proposer| proposer.situation_changed(&mut self.shared)),
             Finding::Noise(noise) => {
                 if noise.is_some() != self.shared.noise.is_some() {
                     self.changed();
@@ -390,6 +391,19 @@ impl Strategy for Tracker {
                 self.shared.noise = noise;
             }
         }
+    }
+
+    fn favourite(&mut self) -> Option<Assessment> {
+        let mut favourite = None;
+        self.proposers
+            .each(|_, proposer| favourite = favourite.take().or_else(|| proposer.favourite(&mut self.shared)));
+        favourite
+    }
+
+    fn noticed_change(&mut self) -> Option<u64> {
+        let mut change = None;
+        self.proposers.each(|_, proposer| change = change.or_else(|| proposer.noticed_change()));
+        change
     }
 
     fn doubt(&mut self) -> Option<Solution> {

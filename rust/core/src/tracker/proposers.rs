@@ -10,7 +10,7 @@ use super::{knapsack, linkage, local, memory, surrogate};
 use crate::bits::Row;
 use crate::error::{Interrupt, Result};
 use crate::outcome::Outcome;
-use crate::strategy::Knowledge;
+use crate::strategy::{Assessment, Knowledge};
 
 /// A point to evaluate, and a ticket by which its proposer knows what it was for.
 pub type Request = (Row, u64);
@@ -48,6 +48,19 @@ pub trait Proposer {
 
     /// Values are void; structure may still hold. `shared.best` is still that of the epoch that ended.
     fn changed(&mut self, shared: &mut Shared);
+
+    /// Under noise, the point that it expects most of, given all that the history holds.
+    fn favourite(&mut self, _shared: &mut Shared) -> Option<Assessment> {
+        None
+    }
+
+    /// The time in the history of a change that it has found by itself. Each is given once.
+    fn noticed_change(&mut self) -> Option<u64> {
+        None
+    }
+
+    /// The context, the deployment or the logged observations have changed.
+    fn situation_changed(&mut self, _shared: &mut Shared) {}
 
     /// Sets of bits that it has found to interact.
     fn links(&self) -> Vec<Bits> {
@@ -125,5 +138,6 @@ proposers! {
     IteratedSearch or "kicker" => iterated_search: local::iterated::IteratedSearch = |_| Default::default(),
     Swaps or "trader" => swaps: local::swaps::Swaps = local::swaps::Swaps::new,
     LinkageDetection or "prober" => linkage_detection: linkage::detection::LinkageDetection = linkage::detection::LinkageDetection::new,
+    Bayesian => bayesian: surrogate::bayesian::Bayesian = |_| Default::default(),
     Pyramid => pyramid: linkage::pyramid::Pyramid = |_| Default::default(),
 }

@@ -1,0 +1,289 @@
+//! The prior covariance of two observations:
+//!
+//! `(effects + interaction / (1 + separation)^2) * regimes / (1 + drift) + level / (1 + wander) + offset + noise`.
+//!
+//! `effects` is a weighted sum of similarities. `separation`, `drift` and `wander` are weighted sums of distances: the
+//! first over the variables, the others over time and context. Each regime has an offset of its own.
+
+use std::f64::consts::{FRAC_PI_2, TAU};
+
+use ecga_linalg::Matrix;
+use serde::{Deserialize, Serialize};
+
+use super::features::{Feature, LANES, Load, Metric};
+use super::inputs::Inputs;
+use super::tune;
+
+/// Weights that share a prior, whose median is learned from all of them.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Family {
+    Effects,
+    Details,
+    Loads,
+    Differences,
+    Partners,
+    /// Tables for the groups that linkage detection has found.
+    Groups,
+    Separation,
+    Context,
+    /// Its one weight is shared by all its members.
+    Cycle,
+    /// A weight that stands alone.
+    Single,
+    /// A term that was found in the data, and goes when they no longer support it.
+    Discovered,
+}
+
+/// A positive hyperparameter, with a log-normal prior.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct Weight {
+    pub value: f64,
+    pub median: f64,
+    pub family: Family,
+}
+
+impl Weight {
+    pub fn new(median: f64, family: Family) -> Self {
+        Self { value: median, median, family }
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Term {
+    pub feature: Feature,
+    pub metric: Metric,
+    pub weight: Weight,
+}
+
+/// The features of some points, a column for each term.
+#[derive(Debug, Clone)]
+pub struct Design(pub Matrix);
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Sum(pub Vec<Term>);
+
+impl Sum {
+    fn add(&mut self, feature: Feature, metric: Metric, median: f64, family: Family) {
+        self.0.push(Term { feature, metric, weight: Weight::new(median, family) });
+    }
+
+    pub fn design<'a>(&self, points: impl ExactSizeIterator<Item = &'a [f64]>) -> Design {
+        let mut design = Matrix::zeros(points.len().next_multiple_of(LANES), self.0.len());
+        for (row, point) in points.enumerate() {
+            self.0.iter().enumerate().for_each(|(column, term)| design[(row, column)] = term.feature.at(point));
+        }
+        Design(design)
+    }
+
+    /// Sets `sums` to the sum between a point, given by its features, and each of the design's last rows.
+    #[inline(always)]
+    pub fn between(&self, feature: impl Fn(usize) -> f64, design: &Design, sums: &mut [f64]) {
+        let first = design.0.rows() - sums.len();
+        sums.fill(0.0);
+        for (index, term) in self.0.iter().enumerate() {
+            term.metric.accumulate(feature(index), &design.0.column(index)[first..], term.weight.value, sums);
+        }
+    }
+}
+
+/// Variances are in units of the standardised values.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Covariance {
+    pub effects: Sum,
+    pub separation: Sum,
+    pub drift: Sum,
+    pub wander: Sum,
+    pub interaction: Weight,
+    pub level: Weight,
+    pub noise: Weight,
+}
+
+/// The widths, in an ordered variable's range, of its trend and of its details.
+const COARSE: f64 = 0.4;
+const FINE: f64 = 0.12;
+/// A class of variables has a term for the share at each level if it has at most this many.
+const SHARED_LEVELS: f64 = 8.0;
+/// The largest class of ordered variables in which every pair starts with a term for its difference.
+const MOST_DIFFERENCED: usize = 16;
+/// The bits of a float's significand.
+const MOST_PARTNERS: usize = 52;
+
+impl Covariance {
+    pub fn new(inputs: &Inputs) -> Self {
+        let (mut effects, mut separation, mut drift, mut wander) = <(Sum, Sum, Sum, Sum)>::default();
+        let share = 1.0 / inputs.variables() as f64;
+        for (index, domain) in inputs.domains.iter().enumerate().filter(|(_, domain)| domain.last > 0) {
+            let coordinate = || Feature::Coordinate(index);
+            let (distance, reach) = if domain.ordered { (Metric::Square, 3.0) } else { (Metric::Mismatch, 1.0) };
+            if index >= inputs.variables() {
+                drift.add(coordinate(), distance, reach * 0.5, Family::Context);
+                wander.add(coordinate(), distance, reach, Family::Context);
+                continue;
+            }
+            separation.add(coordinate(), distance, reach * share * tune!("sep", 1.0), Family::Separation);
+            if domain.ordered {
+                effects.add(
+                    coordinate(),
+                    Metric::Smooth { width: tune!("coarse", 0.33) },
+                    3.0 * share,
+                    Family::Effects,
+                );
+                effects.add(
+                    coordinate(),
+                    Metric::Smooth { width: tune!("fine", FINE) },
+                    tune!("details", 0.05) * share,
+                    Family::Details,
+                );
+            } else {
+                effects.add(coordinate(), Metric::Match { chance: 1.0 / inputs.levels(index) }, share, Family::Effects);
+            }
+        }
+        for class in inputs.classes.iter().filter(|class| class.len() > 2 && tune!("classes", 1.0) > 0.0) {
+            let (domain, levels, size) = (inputs.domains[class[0]], inputs.levels(class[0]), class.len() as f64);
+            // A mean over random points varies by about this much.
+            let smooth = Metric::Smooth { width: tune!("meanwidth", 0.5) / size.sqrt() };
+            let load = |level| Feature::Load(Load { members: class.clone(), sizes: vec![1.0; class.len()], level });
+            if domain.ordered || domain.last == 1 {
+                effects.add(load(None), smooth, 0.1 * share * size, Family::Loads);
+                let pairs = (0..class.len()).flat_map(|other| (0..other).map(move |one| (class[one], class[other])));
+                for (one, other) in pairs
+                    .filter(|_| domain.ordered && class.len() <= MOST_DIFFERENCED && tune!("differences", 0.3) > 0.0)
+                {
+                    let smooth = Metric::Smooth { width: tune!("dwidth", 0.2) };
+                    effects.add(
+                        Feature::Difference(one, other),
+                        smooth,
+                        tune!("differences", 0.3) * share / size,
+                        Family::Differences,
+                    );
+                }
+                continue;
+            }
+            for level in (0..=domain.last).take_while(|_| levels <= SHARED_LEVELS) {
+                effects.add(load(Some(level as f64)), smooth, tune!("loadprior", 0.05) * share * size, Family::Loads);
+            }
+            for &own in class.iter().filter(|_| class.len() <= MOST_PARTNERS + 1) {
+                let partners = Feature::Partners(own, class.iter().copied().filter(|&other| other != own).collect());
+                effects.add(
+                    partners,
+                    Metric::Overlap,
+                    tune!("partners", 0.1) * share * levels / size,
+                    Family::Partners,
+                );
+            }
+        }
+        let time = || Feature::Coordinate(inputs.time());
+        drift.add(time(), Metric::Absolute, tune!("drift", 5e-05), Family::Single);
+        drift.add(time(), Metric::Square, tune!("drift2", 1e-7), Family::Single);
+        wander.add(time(), Metric::Absolute, 5e-3, Family::Single);
+        let single = |median| Weight::new(median, Family::Single);
+        Self {
+            effects,
+            separation,
+            drift,
+            wander,
+            interaction: single(tune!("inter", 0.5)),
+            level: single(tune!("level", 0.03)),
+            noise: single(0.03),
+        }
+    }
+
+    /// Turns the smooth drift, and any earlier cycle, into a cycle along which the effects change as fast.
+    pub fn with_cycle(mut self, inputs: &Inputs, period: f64) -> Self {
+        let (frequency, mut speed) = (TAU / period, 0.0);
+        for Term { feature, metric, weight } in &mut self.drift.0 {
+            match (feature, metric) {
+                (Feature::Wave { frequency, .. }, _) => speed += weight.value * frequency.powi(2) / 2.0,
+                (Feature::Coordinate(index), Metric::Square) if *index == inputs.time() => {
+                    speed += weight.value;
+                    weight.value = weight.value.min(weight.median);
+                }
+                (Feature::Coordinate(index), _) if *index == inputs.time() => {
+                    weight.value = weight.value.min(3.0 * weight.median)
+                }
+                _ => {}
+            }
+        }
+        self.drift.0.retain(|term| term.weight.family != Family::Cycle);
+        for phase in [0.0, FRAC_PI_2] {
+            let wave = Feature::Wave { coordinate: inputs.time(), frequency, phase };
+            self.drift.add(wave, Metric::Square, (speed / frequency.powi(2)).clamp(0.05, 4.0), Family::Cycle);
+        }
+        self
+    }
+
+    /// A copy with only what [`Self::persistence`] needs.
+    pub fn timing(&self) -> Self {
+        Self {
+            effects: Sum::default(),
+            separation: Sum::default(),
+            drift: self.drift.clone(),
+            wander: self.wander.clone(),
+            ..*self
+        }
+    }
+
+    /// The larger of the drift and the wander between two moments or contexts.
+    pub fn change(&self, one: &[f64], other: &[f64]) -> f64 {
+        let distance = |term: &Term| term.weight.value * term.metric.of(term.feature.at(one), term.feature.at(other));
+        f64::max(self.drift.0.iter().map(distance).sum(), self.wander.0.iter().map(distance).sum())
+    }
+
+    pub fn cyclic(&self) -> bool {
+        self.drift.0.iter().any(|term| term.weight.family == Family::Cycle && term.weight.value > 0.02)
+    }
+
+    /// The correlation of the effects over a time, in one regime and context.
+    pub fn persistence(&self, lag: f64) -> f64 {
+        let distance = |term: &Term| match term.feature {
+            _ if term.weight.family == Family::Context => 0.0,
+            Feature::Wave { frequency, .. } => 1.0 - libm::cos(frequency * lag),
+            _ => term.metric.of(0.0, lag),
+        };
+        1.0 / (1.0 + self.drift.0.iter().map(|term| term.weight.value * distance(term)).sum::<f64>())
+    }
+
+    /// Gives a table to each of these groups of variables, and to no others. Returns whether that is a change.
+    pub fn set_groups(&mut self, groups: &[Vec<usize>], inputs: &Inputs) -> bool {
+        let (terms, before) = (&mut self.effects.0, |term: &Term| term.weight.family == Family::Groups);
+        let count = terms.len();
+        terms.retain(|term| !before(term) || groups.iter().any(|group| term.feature == Feature::Joint(group.clone())));
+        let (kept, typical) =
+            (terms.len(), terms.iter().map(|term| term.weight.value).sum::<f64>() / inputs.variables() as f64);
+        for group in groups {
+            let feature = Feature::Joint(group.clone());
+            if !terms.iter().any(|term| before(term) && term.feature == feature) {
+                let weight = Weight { value: typical, ..Weight::new(1.0 / inputs.variables() as f64, Family::Groups) };
+                terms.push(Term {
+                    feature,
+                    metric: Metric::Match { chance: 1.0 / inputs.combinations(group) },
+                    weight,
+                });
+            }
+        }
+        count != kept || kept != terms.len()
+    }
+
+    pub fn sums(&self) -> [&Sum; 4] {
+        [&self.effects, &self.separation, &self.drift, &self.wander]
+    }
+
+    /// The terms' weights in the order of [`Self::sums`], then the interaction, the level and the noise.
+    pub fn weights(&mut self) -> impl Iterator<Item = &mut Weight> {
+        let sums = [&mut self.effects, &mut self.separation, &mut self.drift, &mut self.wander];
+        let terms = sums.into_iter().flat_map(|sum| sum.0.iter_mut().map(|term| &mut term.weight));
+        terms.chain([&mut self.interaction, &mut self.level, &mut self.noise])
+    }
+
+    /// Follows a change of the values' unit.
+    pub fn rescale(&mut self, factor: f64) {
+        let variances = self.effects.0.iter_mut().map(|term| &mut term.weight);
+        variances.chain([&mut self.interaction, &mut self.level, &mut self.noise]).for_each(|w| w.value *= factor);
+    }
+
+    /// The covariance of two points at one time, from their `effects` and `separation`.
+    #[inline(always)]
+    pub fn spatial(&self, effects: f64, separation: f64) -> f64 {
+        effects + self.interaction.value / ((1.0 + separation) * (1.0 + separation))
+    }
+}

@@ -1,0 +1,107 @@
+//! How many of the evaluations the model gets, and how much it computes for each.
+
+use serde::{Deserialize, Serialize};
+
+use super::model::Model;
+use super::tune;
+use crate::estimate::Estimate;
+use crate::situation::Situation;
+use crate::tracker::scheduler::{Claim, DECISIVE, fading};
+use crate::tracker::shared::Shared;
+
+/// With more variables, its records are too few to tell their effects apart.
+const MOST_VARIABLES: usize = 256;
+/// An exact objective is left to the cheaper proposers if it has more variables, or may get more evaluations.
+const MOST_EXACT_VARIABLES: usize = 80;
+const SMALL_BUDGET: u64 = 1000;
+/// Evaluations for which it leads in any case, where variables are ordered or a log has come in.
+const OPENING: u64 = 100;
+const LARGE_BUDGET: u64 = 5000;
+
+/// Whether it reads the history and keeps its fit current. `logged_at` is when the last log came in.
+pub fn engaged(logged_at: Option<u64>, shared: &Shared) -> bool {
+    let Shared { space, situation, clock, .. } = shared;
+    if shared.noise.is_some() || logged_at.is_some_and(|then| clock - then < OPENING) {
+        return space.len() <= MOST_VARIABLES;
+    }
+    if *clock >= 2 * SMALL_BUDGET || shared.facts.model.trusted {
+        return false;
+    }
+    match situation.horizon {
+        Some(horizon) if horizon <= SMALL_BUDGET => space.len() <= MOST_VARIABLES,
+        Some(_) => {
+            *clock < OPENING && space.len() <= MOST_EXACT_VARIABLES && (0..space.len()).any(|v| space.domain(v).ordered)
+        }
+        None => space.len() <= MOST_EXACT_VARIABLES,
+    }
+}
+
+/// Under noise, it makes one trial for ever more evaluations while nothing changes. It fills them with repeats of the
+/// trial as far as noise is what limits it, and leaves the rest to the other proposers.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Effort {
+    /// Evaluations for each trial, less one.
+    slack: f64,
+    /// The logarithm of the noise's variance over that of a trial's outcome without it.
+    noise_ratio: Estimate,
+    /// Whether the run is so long that evaluations must be cheap.
+    plentiful: bool,
+}
+
+impl Effort {
+    pub fn review(&mut self, model: &Model, situation: &Situation) {
+        let age = situation.history.now() as f64 - model.objective.regimes.current().start.max(0.0);
+        self.plentiful = situation.horizon.is_some_and(|horizon| horizon > LARGE_BUDGET && horizon < u64::MAX);
+        let stretch = if self.plentiful { tune!("cheapspan", 600.0) } else { tune!("span", 1500.0) };
+        // Under drift, only so many of the evaluations still hold.
+        let mut lags = std::iter::successors(Some(stretch / 4.0), |lag| Some(lag * 1.2)).take_while(|&lag| lag < age);
+        let age = lags.find(|&lag| model.objective.covariance.persistence(lag) < tune!("holds", 0.8)).unwrap_or(age);
+        self.slack = (age / stretch).powi(3).min(age / tune!("cover", 150.0));
+    }
+
+    /// After a change.
+    pub fn renew(&mut self) {
+        self.slack = 0.0;
+    }
+
+    pub fn note_trial(&mut self, noise_ratio: Option<f64>) {
+        noise_ratio.into_iter().for_each(|ratio| self.noise_ratio.add(libm::log(ratio), 32.0));
+    }
+
+    pub fn fading(&self) -> bool {
+        self.slack >= 1.0
+    }
+
+    fn useful_replicates(&self) -> f64 {
+        (tune!("useful", 1.0) * libm::exp(self.noise_ratio.mean)).clamp(1.0, 1.0 + self.slack)
+    }
+
+    pub fn replicates(&self) -> usize {
+        self.useful_replicates() as usize
+    }
+
+    /// Whether it has enough of the evaluations to know best which point to recommend.
+    pub fn leads(&self) -> bool {
+        self.useful_replicates() >= tune!("leads", 0.4) * (1.0 + self.slack)
+    }
+
+    /// The factor by which rounds are rarer.
+    pub fn thrift(&self) -> f64 {
+        if self.plentiful { tune!("thrift", 2.0) } else { 1.0 }
+    }
+
+    pub fn claim(&self, alarmed: bool, shared: &Shared) -> Claim {
+        if shared.noise.is_none() {
+            // It gives way once it has had a few evaluations for each variable without a gain.
+            let patience = tune!("patience", 60.0) + shared.space.len() as f64;
+            return Claim::routine(
+                tune!("exactclaim", 2.0) * DECISIVE * fading(shared.stagnation() as f64 / patience).powi(3),
+            );
+        }
+        if alarmed || !self.fading() {
+            return Claim::routine(10.0 * DECISIVE);
+        }
+        let share = (self.replicates() as f64 / (1.0 + self.slack)).min(tune!("mostshare", 0.7));
+        Claim::routine(tune!("others", 20.0) * share / (1.0 - share))
+    }
+}

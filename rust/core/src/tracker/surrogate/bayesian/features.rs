@@ -1,0 +1,191 @@
+//! What the model sees of a point, and how it compares two such values.
+
+use serde::{Deserialize, Serialize};
+
+/// Columns are padded to a multiple of this, so that sums over them have a fixed order and vectorise.
+pub const LANES: usize = 8;
+
+/// A weighted mean over a class of variables: of their coordinates, or of whether each is at one level.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Load {
+    pub members: Vec<usize>,
+    pub sizes: Vec<f64>,
+    pub level: Option<f64>,
+}
+
+impl Load {
+    #[inline(always)]
+    pub fn amount(&self, coordinate: f64) -> f64 {
+        self.level.map_or(coordinate, |level| f64::from(coordinate == level))
+    }
+}
+
+/// A number computed from a point's coordinates.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Feature {
+    Coordinate(usize),
+    /// Whether two variables have one value; for bits, their parity.
+    Equal(usize, usize),
+    Difference(usize, usize),
+    /// Differs for each combination of the variables' levels.
+    Joint(Vec<usize>),
+    Mean(usize, usize),
+    Load(Load),
+    /// Which of at most 52 others have the value of a variable, as the bits of a float.
+    Partners(usize, Vec<usize>),
+    /// The sine of `coordinate * frequency + phase`.
+    Wave {
+        coordinate: usize,
+        frequency: f64,
+        phase: f64,
+    },
+}
+
+impl Feature {
+    #[inline(always)]
+    pub fn at(&self, point: &[f64]) -> f64 {
+        match self {
+            Self::Coordinate(index) => point[*index],
+            Self::Equal(one, other) => f64::from(point[*one] == point[*other]),
+            Self::Difference(one, other) => point[*one] - point[*other],
+            // An irrational base keeps combinations apart whatever the number of levels.
+            Self::Joint(members) => members.iter().fold(0.0, |key, &v| key * std::f64::consts::PI + point[v]),
+            Self::Mean(one, other) => (point[*one] + point[*other]) / 2.0,
+            Self::Load(load) => {
+                let amounts = load.members.iter().zip(&load.sizes).map(|(&v, size)| size * load.amount(point[v]));
+                amounts.sum::<f64>() / load.members.len() as f64
+            }
+            Self::Partners(own, others) => {
+                // The leading one makes it a normal number, and is left out of the overlap.
+                let mask = others.iter().fold(0, |mask, &v| mask << 1 | u64::from(point[v] == point[*own]));
+                f64::from_bits(mask | 1 << 62)
+            }
+            Self::Wave { coordinate, frequency, phase } => libm::sin(point[*coordinate] * frequency + phase),
+        }
+    }
+
+    /// The coordinates that it reads.
+    pub fn reads(&self) -> Vec<usize> {
+        match self {
+            Self::Coordinate(index) | Self::Wave { coordinate: index, .. } => vec![*index],
+            Self::Equal(one, other) | Self::Difference(one, other) | Self::Mean(one, other) => vec![*one, *other],
+            Self::Joint(members) | Self::Load(Load { members, .. }) => members.clone(),
+            Self::Partners(own, others) => [&[*own], &others[..]].concat(),
+        }
+    }
+
+    /// The few variables that it ties together.
+    pub fn linked(&self) -> Option<Vec<usize>> {
+        matches!(self, Self::Equal(..) | Self::Difference(..) | Self::Mean(..) | Self::Joint(_)).then(|| self.reads())
+    }
+}
+
+/// The first three are similarities, and positive definite. The others are distances, and conditionally negative definite.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Metric {
+    /// Equality, less the chance of it.
+    Match {
+        chance: f64,
+    },
+    Smooth {
+        width: f64,
+    },
+    Overlap,
+    Mismatch,
+    Absolute,
+    Square,
+}
+
+/// Evaluates `$body` with `$compare` bound to a closure of the metric's own type, so that loops in it vectorise.
+macro_rules! specialised {
+    ($metric:expr, $compare:ident => $body:expr) => {
+        match $metric {
+            Metric::Match { chance } => {
+                let $compare = |a: f64, b: f64| if a == b { 1.0 - chance } else { -chance };
+                $body
+            }
+            Metric::Smooth { width } => {
+                let sharpness = 0.25 / (width * width);
+                let $compare = |a: f64, b: f64| (1.0 + sharpness * (a - b) * (a - b)).powi(-2);
+                $body
+            }
+            Metric::Overlap => {
+                let $compare = |a: f64, b: f64| f64::from((a.to_bits() & b.to_bits()).count_ones()) - 1.0;
+                $body
+            }
+            Metric::Mismatch => {
+                let $compare = |a: f64, b: f64| if a == b { 0.0 } else { 1.0 };
+                $body
+            }
+            Metric::Absolute => {
+                let $compare = |a: f64, b: f64| (a - b).abs();
+                $body
+            }
+            Metric::Square => {
+                let $compare = |a: f64, b: f64| (a - b) * (a - b);
+                $body
+            }
+        }
+    };
+}
+
+impl Metric {
+    /// The derivative of [`Self::Smooth`] by the first of two values, at their difference.
+    #[inline(always)]
+    pub fn smooth_slope(width: f64, difference: f64) -> f64 {
+        let sharpness = 0.25 / (width * width);
+        -4.0 * sharpness * difference * (1.0 + sharpness * difference * difference).powi(-3)
+    }
+
+    /// Adds `scale` times the comparison of `value` with each of the `others`.
+    #[inline(always)]
+    pub fn accumulate(self, value: f64, others: &[f64], scale: f64, sums: &mut [f64]) {
+        specialised!(self, compare => for (sum, &other) in sums.iter_mut().zip(others) {
+            *sum += scale * compare(value, other);
+        });
+    }
+
+    #[inline(always)]
+    pub fn of(self, one: f64, other: f64) -> f64 {
+        specialised!(self, compare => compare(one, other))
+    }
+
+    /// Takes back what [`Self::accumulate`] added for one value, and adds it for another.
+    #[inline(always)]
+    pub fn exchange(self, [old, new]: [f64; 2], others: &[f64], scale: f64, sums: &mut [f64]) {
+        specialised!(self, compare => for (sum, &other) in sums.iter_mut().zip(others) {
+            *sum += scale * (compare(new, other) - compare(old, other));
+        });
+    }
+
+    /// The comparisons of `value` with the `others`, summed under each of two weightings.
+    #[inline(always)]
+    pub fn weigh(self, value: f64, others: &[f64], weights: [&[f64]; 2]) -> [f64; 2] {
+        let mut sums = [[0.0; LANES]; 2];
+        let [others, first, second] = [others, weights[0], weights[1]].map(|cells| cells.as_chunks::<LANES>().0);
+        specialised!(self, compare => for ((others, first), second) in others.iter().zip(first).zip(second) {
+            for lane in 0..LANES {
+                let compared = compare(value, others[lane]);
+                sums[0][lane] += compared * first[lane];
+                sums[1][lane] += compared * second[lane];
+            }
+        });
+        sums.map(total)
+    }
+}
+
+#[inline(always)]
+fn total(lanes: [f64; LANES]) -> f64 {
+    let [a, b, c, d, e, f, g, h] = lanes;
+    ((a + e) + (c + g)) + ((b + f) + (d + h))
+}
+
+/// Of two padded columns.
+#[inline(always)]
+pub fn dot(left: &[f64], right: &[f64]) -> f64 {
+    let mut sums = [0.0; LANES];
+    for (left, right) in left.as_chunks::<LANES>().0.iter().zip(right.as_chunks::<LANES>().0) {
+        (0..LANES).for_each(|lane| sums[lane] += left[lane] * right[lane]);
+    }
+    total(sums)
+}

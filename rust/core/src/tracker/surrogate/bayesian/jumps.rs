@@ -1,0 +1,149 @@
+//! Values that the model did not expect: an outlier is one alone, and a jump is a run of them that a new regime explains.
+
+use ecga_linalg::{Matrix, View};
+
+use super::posterior::Posterior;
+use super::regimes::Regime;
+use super::regression::Regression;
+use super::tune;
+
+/// The latest records, among which a jump is looked for.
+const TAIL: usize = 64;
+/// Beyond this many standard deviations, one residual adds little to the evidence for a jump.
+const TYPICAL: f64 = 3.0;
+/// The log likelihood ratio that a jump needs.
+const DECISIVE: f64 = 8.0;
+const FEWEST_AFTER: usize = 3;
+/// The correlations with its parent that are tried for a regime.
+const KEPT: [f64; 5] = [0.2, 0.55, 0.8, 0.93, 0.99];
+/// Earlier regimes that are tried as the parent, and the correlation of one that has come back.
+const OLDEST_PARENT: usize = 6;
+const RECURRING: f64 = 0.97;
+
+/// The latest records, given all before them.
+#[derive(Clone)]
+struct Tail {
+    first: usize,
+    residuals: Vec<f64>,
+    covariance: Matrix,
+}
+
+impl Tail {
+    /// Predicts each record from those before it. Returns its log likelihood, its squared standard score and its excess.
+    fn filter(mut self, regression: &Regression) -> Vec<[f64; 4]> {
+        let size = self.residuals.len();
+        let step = |index: usize| {
+            let (residual, variance) = (self.residuals[index], self.covariance[(index, index)].max(1e-12));
+            let excess = regression.excess(self.first + index, residual, variance);
+            let column = self.covariance.column(index).to_vec();
+            for later in index + 1..size {
+                let gain = column[later] / (variance + excess);
+                self.residuals[later] -= gain * residual;
+                let cells = self.covariance.column_mut(later)[later..].iter_mut().zip(&column[later..]);
+                cells.for_each(|(cell, covariance)| *cell -= gain * covariance);
+            }
+            // Beyond the typical, the density falls as a power of the residual.
+            let (score, limit) = (residual * residual / variance, TYPICAL * TYPICAL);
+            let surprise = if score > limit { limit + 3.0 * libm::log(score / limit) } else { score };
+            [-(libm::log(variance) + surprise) / 2.0, score, excess, variance]
+        };
+        (0..size).map(step).collect()
+    }
+}
+
+pub struct Finding {
+    /// When a new regime began, and what it kept of the last.
+    pub jump: Option<(f64, f64)>,
+    pub outliers: bool,
+}
+
+/// Holds the latest records against their predictions, and marks the outliers among the fresh ones.
+pub fn examine(regression: &mut Regression, posterior: &Posterior) -> Finding {
+    let size = TAIL.min(regression.records.len());
+    let (first, corner) = (regression.records.len() - size, posterior.factor.corner(size));
+    let residuals = corner.view().times(View::column(&posterior.whitened[first..])).cells().to_vec();
+    let mut tail = Tail { first, residuals, covariance: corner.view().times(corner.view().transposed()) };
+    (0..size).for_each(|index| tail.covariance[(index, index)] -= regression.records[first + index].excess);
+    let steady = tail.clone().filter(regression);
+    let mut outliers = false;
+    for (record, &[_, _, excess, _]) in
+        regression.records[first..].iter_mut().zip(&steady).filter(|(record, _)| record.fresh)
+    {
+        (record.fresh, record.excess) = (false, excess);
+        outliers |= excess > 0.0;
+    }
+    Finding { jump: likeliest_jump(regression, &tail, &steady), outliers }
+}
+
+fn likeliest_jump(regression: &Regression, tail: &Tail, steady: &[[f64; 4]]) -> Option<(f64, f64)> {
+    let (size, records) = (steady.len(), &regression.records[tail.first..]);
+    // The fit must have settled before a misfit means anything.
+    let settled = regression.ranges().pop()?.start + tune!("settled", 20.0) as usize;
+    let starts = settled.saturating_sub(tail.first)..(size + 1).saturating_sub(FEWEST_AFTER);
+    // Page's (1954) cumulative sum points to the few starts that are worth a full test.
+    let surprise =
+        |start: usize| steady[start..].iter().map(|[_, score, ..]| score.min(TYPICAL * TYPICAL) - 1.5).sum::<f64>();
+    let mut starts: Vec<_> =
+        starts.map(|start| (surprise(start), start)).filter(|&(surprise, _)| surprise > 6.0).collect();
+    starts.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let likelihood = |steps: &[[f64; 4]]| steps.iter().map(|[likelihood, ..]| likelihood).sum::<f64>();
+    // The model may only be too sure of itself, which a wider prediction explains as well as a jump does.
+    let widened = |factor: f64| {
+        let mut tail = tail.clone();
+        tail.covariance.cells_mut().iter_mut().for_each(|cell| *cell *= factor);
+        likelihood(&tail.filter(regression))
+    };
+    let &(_, first) = starts.first()?;
+    let rougher = |factor: f64| {
+        let mut tail = tail.clone();
+        (first..size).for_each(|index| tail.covariance[(index, index)] += factor * steady[index][3]);
+        likelihood(&tail.filter(regression)) - tune!("rougher", 6.0)
+    };
+    let null = [likelihood(steady), widened(1.7), widened(3.0), rougher(2.0), rougher(8.0)]
+        .into_iter()
+        .fold(f64::MIN, f64::max);
+    let (mut best, mut jump) = (null + tune!("decisive", 6.0), None);
+    for (_, start) in starts.into_iter().take(4) {
+        let shift = crate::statistics::quantile(&mut tail.residuals[start..].to_vec(), 0.5);
+        for kept in KEPT {
+            let mut tail = tail.clone();
+            for column in start..size {
+                for row in column..size {
+                    let effects = regression.gram.effects[(tail.first + row, tail.first + column)];
+                    tail.covariance[(row, column)] += 2.0 * (1.0 - kept) * effects + shift * shift;
+                }
+            }
+            let likelihood = likelihood(&tail.filter(regression));
+            if likelihood > best {
+                (best, jump) = (likelihood, Some((records[start].time(), kept)));
+            }
+        }
+    }
+    jump
+}
+
+/// Whether the present regime has gained enough records to choose its parent again.
+pub fn worth_comparing(records: usize, last_time: usize) -> bool {
+    records >= FEWEST_AFTER.max(last_time * 7 / 4) && last_time < 2 * TAIL
+}
+
+/// Gives the present regime its likeliest parent and the expected correlation with it, or retracts the jump.
+pub fn choose_parent(regression: &mut Regression) {
+    let Some(Regime { start, .. }) = regression.regimes.0.pop() else { return };
+    let (earlier, steady) = (regression.regimes.0.len(), Posterior::new(regression).evidence());
+    let mut evidence = |back, kept| {
+        regression.regimes.0.push(Regime { start, back, kept });
+        let evidence = Posterior::new(regression).evidence();
+        regression.regimes.0.pop();
+        evidence
+    };
+    let following = KEPT.map(|kept| evidence(1, kept));
+    let most = following.into_iter().fold(f64::MIN, f64::max);
+    let odds = following.map(|evidence| libm::exp(evidence - most));
+    let kept = odds.iter().zip(KEPT).map(|(odds, kept)| odds * kept).sum::<f64>() / odds.iter().sum::<f64>();
+    let returning = (2..=earlier.min(OLDEST_PARENT)).map(|back| (evidence(back, RECURRING), back, RECURRING));
+    let (best, back, kept) = returning.fold((most, 1, kept), |best, other| if other.0 > best.0 { other } else { best });
+    if best > steady + tune!("retract", 4.0) {
+        regression.regimes.0.push(Regime { start, back, kept });
+    }
+}

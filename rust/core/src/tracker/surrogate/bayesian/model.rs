@@ -1,0 +1,164 @@
+//! A regression for the objective, one for each constraint and one for where evaluations fail, fed from the history.
+
+use serde::{Deserialize, Serialize};
+
+use super::inputs::Inputs;
+use super::posterior::Posterior;
+use super::regression::Regression;
+use super::tune;
+use crate::estimate::update_rate;
+use crate::history::{Constraints, Observation};
+use crate::random::Random;
+use crate::situation::Situation;
+use crate::space::Space;
+
+/// Records of the objective and of each constraint. A round of the model costs their cube.
+pub const CAPACITY: usize = 400;
+const CONSTRAINT_CAPACITY: usize = 192;
+/// Past this many, only the largest of the constraints is modelled.
+const MOST_CONSTRAINTS: usize = 8;
+/// What a regime is taken to keep after a change, until its records say more.
+const KEPT_AT_FIRST: f64 = 0.7;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Constraint {
+    pub regression: Regression,
+    /// A point is feasible up to this value.
+    pub limit: f64,
+    /// How often, lately, a repeat gave another value.
+    pub disagreement: f64,
+}
+
+impl Constraint {
+    fn new(inputs: &Inputs) -> Self {
+        Self { regression: Regression::new(inputs, CONSTRAINT_CAPACITY, false), limit: 0.0, disagreement: 0.0 }
+    }
+
+    pub fn noisy(&self) -> bool {
+        self.disagreement > 0.2
+    }
+
+    fn add(&mut self, point: &[f64], value: f64, span: f64, tolerance: f64) {
+        let Regression { records, regimes, standardization, .. } = &self.regression;
+        let mut present = records.iter().rev().take_while(|record| record.time() >= regimes.current().start);
+        if let Some(earlier) = present.find(|record| record.point.starts_with(&point[..point.len() - 1])) {
+            let differs = (earlier.value - value).abs() > tolerance.max(1e-4 * standardization.unit);
+            update_rate(&mut self.disagreement, differs, 4.0);
+        }
+        self.regression.add(point, value, span);
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Model {
+    pub inputs: Inputs,
+    pub objective: Regression,
+    constraints: Vec<Constraint>,
+    /// Of 1 for a failure and 0 otherwise, while there is a failure among its records.
+    failures: Option<Constraint>,
+    /// The latest epoch that an observation was asked in, and when each of the latest began.
+    epoch: Option<u64>,
+    epoch_starts: Vec<u64>,
+}
+
+/// The objective's, then those of [`Model::constraints`].
+pub struct Posteriors {
+    pub objective: Posterior,
+    pub constraints: Vec<Posterior>,
+    pub jump: Option<u64>,
+}
+
+impl Model {
+    pub fn new(space: &Space, situation: &Situation) -> Self {
+        let inputs = Inputs::new(space, &situation.context_space);
+        let objective = Regression::new(&inputs, tune!("capacity", 320.0) as usize, true);
+        Self { objective, inputs, constraints: Vec::new(), failures: None, epoch: None, epoch_starts: Vec::new() }
+    }
+
+    pub fn constraints(&self) -> impl Iterator<Item = &Constraint> {
+        self.constraints.iter().chain(&self.failures).filter(|constraint| !constraint.regression.records.is_empty())
+    }
+
+    pub fn regressions(&self) -> impl Iterator<Item = &Regression> {
+        self.constraints.iter().map(|constraint| &constraint.regression).chain([&self.objective])
+    }
+
+    /// When the latest of the regressions' present regimes began.
+    pub fn last_jump(&self) -> u64 {
+        self.regressions().map(|regression| regression.regimes.current().start as u64).max().unwrap_or(0)
+    }
+
+    /// Follows a change that was notified or that a probe showed, unless a regression has just found it by itself.
+    pub fn enter(&mut self, epoch: u64, time: u64) {
+        if self.epoch.replace(epoch).is_none_or(|last| last == epoch) {
+            return;
+        }
+        self.epoch_starts.drain(..self.epoch_starts.len().saturating_sub(8));
+        self.epoch_starts.push(time);
+        let constraints = self.constraints.iter_mut().chain(&mut self.failures).map(|c| &mut c.regression);
+        for regression in constraints.chain([&mut self.objective]) {
+            regression.announce(time as f64, KEPT_AT_FIRST);
+        }
+    }
+
+    /// Repeats of a point that are at most `span` apart share a record.
+    pub fn add(&mut self, time: u64, observation: &Observation, span: f64, situation: &Situation) {
+        let Observation { row, outcome, context, epoch, .. } = observation;
+        // What was asked before a change belongs before it.
+        let changes_since = self.epoch.map_or(0, |latest| latest.saturating_sub(*epoch)) as usize;
+        let time = if changes_since == 0 {
+            self.enter(*epoch, time);
+            time
+        } else {
+            let Some(start) = self.epoch_starts.iter().rev().nth(changes_since - 1) else { return };
+            start.saturating_sub(1)
+        };
+        let point = self.inputs.point(row, context, time);
+        let failed = !outcome.value.is_finite() && outcome.value != f64::INFINITY || !outcome.violation.is_finite();
+        self.add_failure(&point, failed, span);
+        if failed {
+            return;
+        }
+        let highest = || self.objective.records.iter().map(|record| record.value).fold(0.0, f64::max);
+        let value = if outcome.value.is_finite() { outcome.value } else { highest() };
+        let values = match &observation.constraints[..] {
+            [] if outcome.feasible() && self.constraints.is_empty() => Constraints::new(),
+            [] => Constraints::from_slice(&[outcome.violation]),
+            few if few.len() <= MOST_CONSTRAINTS => Constraints::from_slice(few),
+            many => Constraints::from_slice(&[many.iter().copied().fold(f64::MIN, f64::max)]),
+        };
+        self.objective.add(&point, value, span);
+        self.constraints.resize_with(self.constraints.len().max(values.len()), || Constraint::new(&self.inputs));
+        for (constraint, value) in self.constraints.iter_mut().zip(values).filter(|(_, value)| value.is_finite()) {
+            constraint.add(&point, value, span, situation.tolerance.violation);
+        }
+    }
+
+    fn add_failure(&mut self, point: &[f64], failed: bool, span: f64) {
+        if failed && self.failures.is_none() {
+            let failures = self.failures.insert(Constraint::new(&self.inputs));
+            self.objective.records.iter().for_each(|record| failures.regression.add(&record.point, 0.0, 0.0));
+        }
+        let Some(failures) = &mut self.failures else { return };
+        failures.regression.add(point, f64::from(failed), span);
+        let records = &failures.regression.records;
+        // Where evaluations fail at random, only a point that fails more often than that is to be avoided.
+        let rate = records.iter().map(|record| record.value).sum::<f64>() / records.len() as f64;
+        failures.limit = (1.0 + rate) / 2.0;
+        self.failures.take_if(|_| rate == 0.0);
+    }
+
+    /// The objective must have a record.
+    pub fn update(&mut self, groups: &[Vec<usize>], random: &mut Random) -> Posteriors {
+        let (objective, mut jump) = self.objective.update(&self.inputs, groups, random);
+        let mut constraints = Vec::new();
+        for Constraint { regression, .. } in self.constraints.iter_mut().filter(|c| !c.regression.records.is_empty()) {
+            let (posterior, found) = regression.update(&self.inputs, &[], random);
+            constraints.push(posterior);
+            jump = jump.or(found);
+        }
+        constraints
+            .extend(self.failures.iter_mut().map(|failures| failures.regression.update(&self.inputs, &[], random).0));
+        Posteriors { objective, constraints, jump: jump.map(|time| time as u64) }
+    }
+}

@@ -1,0 +1,162 @@
+//! The moves from a point, and hill climbing by them on the model.
+
+use smallvec::{SmallVec, smallvec};
+
+use super::inputs::{Inputs, Point};
+use super::surface::{Expectation, Surface};
+use super::tune;
+use crate::random::Random;
+
+/// New coordinates for some variables.
+pub type Move = SmallVec<[(usize, f64); 2]>;
+
+/// Of an unordered variable, in one sweep.
+const MOST_LEVELS: usize = 12;
+/// An ordered variable steps both ways by about these shares of its range, and by one that may be far smaller.
+const STEPS: [f64; 4] = [0.6, 0.25, 0.1, 0.04];
+const MOST_SWEEPS: usize = 5;
+/// Moves of several variables that are tried in a sweep, of each kind.
+const COMPOUNDS: usize = 24;
+
+fn singles(variable: usize, from: f64, inputs: &Inputs, random: &mut Random) -> Vec<f64> {
+    let domain = inputs.domains[variable];
+    let mut targets: Vec<f64> = if domain.ordered {
+        let finest = STEPS[3] * libm::exp2(-8.0 * random.unit());
+        let steps = STEPS.into_iter().chain([finest]).flat_map(|step| [step, -step]);
+        steps.map(|step| inputs.step(variable, from, step * (0.6 + 0.8 * random.unit()))).collect()
+    } else if domain.last as usize <= MOST_LEVELS {
+        (0..=domain.last).map(|level| level as f64).collect()
+    } else {
+        (0..MOST_LEVELS).map(|_| inputs.random_coordinate(variable, random)).collect()
+    };
+    targets.sort_by(f64::total_cmp);
+    targets.dedup();
+    targets.retain(|&target| target != from);
+    targets
+}
+
+/// Variables that interact.
+pub struct Links {
+    /// Those with a table, all of whose patterns are tried.
+    pub groups: Vec<Vec<usize>>,
+    pub terms: Vec<Vec<usize>>,
+}
+
+/// The patterns of a group that differ from a point's in several variables.
+fn patterns(group: &[usize], point: &[f64], inputs: &Inputs) -> Vec<Move> {
+    let pattern = |mut rest: u64| {
+        let mut level = |variable: usize| {
+            let levels = inputs.domains[variable].last + 1;
+            let level = rest % levels;
+            rest /= levels;
+            inputs.coordinate(variable, level)
+        };
+        group.iter().map(|&variable| (variable, level(variable))).collect::<Move>()
+    };
+    let distant = |changes: &Move| changes.iter().filter(|&&(variable, to)| point[variable] != to).count() > 1;
+    (0..inputs.combinations(group) as u64).map(pattern).filter(distant).collect()
+}
+
+pub fn moved(point: &[f64], changes: &[(usize, f64)], inputs: &Inputs, random: &mut Random) -> Point {
+    let mut moved = point.to_vec();
+    changes.iter().for_each(|&(variable, coordinate)| moved[variable] = coordinate);
+    inputs.settle(point, &mut moved, random);
+    moved
+}
+
+/// A local optimum of the model, with the moves that were last tried from it.
+pub struct Summit {
+    pub point: Point,
+    pub expectation: Expectation,
+    pub moves: Vec<(Move, Expectation)>,
+}
+
+impl Summit {
+    /// Tries some moves, and makes the best if it gains.
+    fn attempt(&mut self, moves: impl IntoIterator<Item = Move>, surface: &mut Surface, random: &mut Random) -> bool {
+        let mut best: Option<(Point, Expectation)> = None;
+        for changes in moves {
+            let point = moved(&self.point, &changes, surface.inputs, random);
+            let expectation = surface.expect(&point);
+            let rival = best.as_ref().map_or(&self.expectation, |(_, expectation)| expectation);
+            if expectation.outcome() > rival.outcome() && surface.allows(&point) {
+                best = Some((point, expectation.clone()));
+            }
+            self.moves.push((changes, expectation));
+        }
+        let Some((point, expectation)) = best else { return false };
+        surface.move_base(&point);
+        (self.point, self.expectation) = (point, expectation);
+        true
+    }
+
+    /// Swaps, pairs of moves that fit a limit only together, and new values for linked variables.
+    fn compounds(&self, links: &[Vec<usize>], inputs: &Inputs, random: &mut Random) -> Vec<Move> {
+        let (point, mut compounds) = (&self.point, Vec::<Move>::new());
+        let count = tune!("compounds", COMPOUNDS as f64) as usize;
+        let classes: Vec<_> = inputs.classes.iter().flat_map(|class| class.iter().map(move |&v| (v, class))).collect();
+        for _ in 0..count.min(classes.len()) * 2 {
+            let (one, class) = classes[random.below(classes.len())];
+            let other = class[random.below(class.len())];
+            if point[one] != point[other] {
+                compounds.push(smallvec![(one, point[other]), (other, point[one])]);
+            }
+        }
+        let mut singles: Vec<_> = self.moves.iter().filter(|(changes, _)| changes.len() == 1).collect();
+        singles.sort_by(|a, b| b.1.value.total_cmp(&a.1.value));
+        let mut pairs = Vec::new();
+        for (index, (first, one)) in singles.iter().enumerate().take(count) {
+            for (second, other) in singles[index + 1..].iter().filter(|(second, _)| second[0].0 != first[0].0) {
+                pairs.push((one.combined(other, &self.expectation).outcome(), [first[0], second[0]]));
+            }
+        }
+        if pairs.len() > count {
+            pairs.select_nth_unstable_by(count, |a, b| b.0.cmp(&a.0));
+        }
+        compounds.extend(pairs.into_iter().take(count).map(|(_, pair)| Move::from_slice(&pair)));
+        for _ in 0..count.min(2 * links.len()) {
+            let (link, distance) = (&links[random.below(links.len())], (random.unit() - 0.5) * 2.0 * random.unit());
+            let level = inputs.random_coordinate(link[0], random);
+            let together = random.below(2) == 0;
+            let mut change = |variable: usize| match inputs.domains[variable] {
+                domain if domain.ordered => inputs.step(variable, point[variable], distance),
+                domain if together && domain.last == 1 => 1.0 - point[variable],
+                domain if together && domain.class == inputs.domains[link[0]].class => level,
+                _ => inputs.random_coordinate(variable, random),
+            };
+            compounds.push(link.iter().map(|&variable| (variable, change(variable))).collect());
+        }
+        compounds
+    }
+}
+
+/// The variable that is `held` stays as it is at first, so that the others adapt to it.
+pub fn climb(start: Point, held: Option<usize>, links: &Links, surface: &mut Surface, random: &mut Random) -> Summit {
+    surface.move_base(&start);
+    let inputs = surface.inputs;
+    let mut summit = Summit { expectation: surface.expect(&start), point: start, moves: Vec::new() };
+    for sweep in 0..tune!("sweeps", MOST_SWEEPS as f64) as usize {
+        let (mut variables, mut gained) = (inputs.active(&summit.point), false);
+        random.shuffle(&mut variables);
+        variables.retain(|&variable| sweep > 1 || Some(variable) != held);
+        summit.moves.clear();
+        for variable in variables {
+            let targets = singles(variable, summit.point[variable], inputs, random);
+            // A step along an ordered variable can always gain a little, which is no reason for another sweep.
+            let before = summit.expectation.outcome();
+            summit.attempt(targets.into_iter().map(|target| smallvec![(variable, target)]), surface, random);
+            let after = summit.expectation.outcome();
+            gained |= after.violation < before.violation || after.value > before.value + tune!("least", 0.003);
+        }
+        for group in &links.groups {
+            gained |= summit.attempt(patterns(group, &summit.point, inputs), surface, random);
+        }
+        if !gained && held.is_some() && sweep <= 1 {
+            break;
+        }
+        if !gained && !summit.attempt(summit.compounds(&links.terms, inputs, random), surface, random) {
+            break;
+        }
+    }
+    summit
+}

@@ -1,0 +1,271 @@
+//! The joint posterior of a few hundred points. Between two rounds of the model, it takes each result by a Kalman
+//! update, and chooses the trials.
+//!
+//! A trial is worth what it tells about the choice between the leader and each alternative. The expected loss from a
+//! wrong choice falls with the variance of their difference at a rate of `density(lead / deviation) / deviation`, so the
+//! trial is the one that removes most variance, summed at those rates.
+
+use ecga_linalg::Matrix;
+use serde::{Deserialize, Serialize};
+
+use super::candidates::Candidates;
+use super::model::Model;
+use super::outliers::Outliers;
+use super::standardization::Standardization;
+use super::surface::{Limit, ROUNDING, Surface, caution};
+use super::tune;
+use crate::bits::Row;
+use crate::kernel::Kernel;
+use crate::outcome::Outcome;
+use crate::situation::{Deployment, Situation};
+use crate::statistics::normal_below;
+use crate::strategy::Assessment;
+
+/// Stands in for the normal density at a standard score. Its tails are heavier, since the model may be wrong.
+pub fn doubt(score: f64) -> f64 {
+    let base = 1.0 / (1.0 + score * score / tune!("tail", 3.5));
+    if tune!("tailpower", 2.0) < 1.5 { base } else { base * base }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Member {
+    pub row: Row,
+    /// Transformed, as `price` is.
+    mean: f64,
+    price: f64,
+    /// The expected violation, taken with caution.
+    pub violation: f64,
+    pub feasibility: f64,
+    /// The share of the doubt about its feasibility that one evaluation would remove.
+    decidable: f64,
+    /// Whether it has been evaluated without fault since the last jump.
+    pub verified: bool,
+    pub asked: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Pool {
+    pub members: Vec<Member>,
+    /// Given the results so far, and given also those that are awaited.
+    covariance: Matrix,
+    planned: Matrix,
+    noise: f64,
+    standardization: Standardization,
+    /// The variance that the level gains with each evaluation.
+    wander: f64,
+    context: Row,
+    deployment: Option<Deployment>,
+    slope: f64,
+    outliers: Outliers,
+    noisy_limits: bool,
+}
+
+/// Conditions a covariance on one observation, before which the level has gained a variance of `wander`, and returns the gain of each mean.
+fn condition(covariance: &mut Matrix, index: usize, noise: f64, wander: f64) -> Vec<f64> {
+    let column: Vec<f64> = covariance.column(index).iter().map(|cell| cell + wander).collect();
+    let gains: Vec<f64> = column.iter().map(|cell| cell / (column[index].max(0.0) + noise)).collect();
+    Kernel::best().run(
+        #[inline(always)]
+        |_| {
+            for (cells, gain) in covariance.cells_mut().chunks_exact_mut(column.len()).zip(&gains) {
+                cells.iter_mut().zip(&column).for_each(|(cell, shared)| *cell += wander - gain * shared);
+            }
+        },
+    );
+    gains
+}
+
+impl Pool {
+    pub fn new(Candidates { points, marginals }: Candidates, surface: &mut Surface) -> Self {
+        let member = |(point, &mean): (&Vec<f64>, &f64)| Member {
+            row: surface.inputs.row(point),
+            mean,
+            price: surface.price(point).0,
+            violation: 0.0,
+            feasibility: 1.0,
+            decidable: 0.0,
+            verified: false,
+            asked: false,
+        };
+        let mut members: Vec<Member> = points.iter().zip(&marginals.means).map(member).collect();
+        for Limit { constraint, predictor, .. } in &mut surface.limits {
+            let (marginals, regression) = (predictor.marginals(&points), &constraint.regression);
+            let limit =
+                regression.standardization.apply(constraint.limit) + if constraint.noisy() { 0.0 } else { ROUNDING };
+            for (index, member) in members.iter_mut().enumerate() {
+                let (mean, variance) = (marginals.means[index], marginals.variance(index));
+                let (excess, deviation) = (mean - limit, variance.sqrt().max(1e-9));
+                let feasibility = normal_below(-excess / deviation);
+                member.violation +=
+                    (excess + caution(constraint) * deviation).max(0.0) * regression.standardization.unit;
+                member.feasibility *= feasibility;
+                member.decidable +=
+                    feasibility * (1.0 - feasibility) * variance / (variance + regression.covariance.noise.value);
+            }
+        }
+        let (covariance, regression) =
+            (surface.objective.covariance(&points, &marginals), surface.objective.regression);
+        Self {
+            members,
+            planned: covariance.clone(),
+            covariance,
+            noise: regression.covariance.noise.value,
+            standardization: regression.standardization,
+            wander: tune!("wander", 1.0) * surface.objective.wander(),
+            context: surface.situation.context.clone(),
+            deployment: surface.situation.deployment.clone(),
+            slope: surface.slope,
+            outliers: regression.outliers(),
+            noisy_limits: surface.limits.iter().any(|limit| limit.constraint.noisy() && limit.constraint.limit == 0.0),
+        }
+    }
+
+    /// Whether its predictions and prices are as good in a situation as in the one it was drawn up for.
+    pub fn holds_in(&self, situation: &Situation, model: &Model) -> bool {
+        let [then, now] =
+            [&self.context, &situation.context].map(|context| model.inputs.point(&self.members[0].row, context, 0));
+        let near = model
+            .regressions()
+            .all(|regression| regression.covariance.change(&then, &now) < tune!("samecontext", 0.002));
+        near && situation.known.is_none() && situation.deployment == self.deployment
+    }
+
+    pub fn find(&self, row: &[u64]) -> Option<usize> {
+        self.members.iter().position(|member| member.row[..] == *row)
+    }
+
+    /// The best of the members that pass a test.
+    pub fn leader(&self, eligible: impl Fn(&Member) -> bool) -> Option<usize> {
+        let rank = |&index: &usize| {
+            let Member { mean, price, violation, .. } = self.members[index];
+            Outcome::new(mean - price - tune!("shy", 0.0) * self.covariance[(index, index)].max(0.0).sqrt(), violation)
+        };
+        (0..self.members.len()).rev().filter(|&index| eligible(&self.members[index])).max_by_key(rank)
+    }
+
+    /// The leader, if it should be evaluated: to verify it, or because it promises more than the noise could hide.
+    pub fn unchecked_leader(&self, cautious: bool) -> Option<usize> {
+        let leader =
+            self.leader(|_| true).filter(|&leader| !self.members[leader].verified && !self.members[leader].asked)?;
+        let promise = self.leader(|member| member.verified).map_or(0.0, |rival| self.net(leader) - self.net(rival));
+        (cautious || promise > tune!("check", 2.0) * self.noise.sqrt()).then_some(leader)
+    }
+
+    /// The variance of the noise, over that of a member's difference from the leader.
+    pub fn noise_ratio(&self, index: usize) -> Option<f64> {
+        let (leader, covariance) = (self.leader(|_| true).filter(|&leader| leader != index)?, &self.covariance);
+        Some(
+            self.noise
+                / (covariance[(index, index)] + covariance[(leader, leader)] - 2.0 * covariance[(index, leader)])
+                    .max(1e-12),
+        )
+    }
+
+    fn net(&self, index: usize) -> f64 {
+        self.members[index].mean - self.members[index].price
+    }
+
+    /// A member's expected value less its price, in the objective's units.
+    pub fn assess(&self, index: usize) -> Assessment {
+        let (member, deviation) = (&self.members[index], self.covariance[(index, index)].max(0.0).sqrt());
+        // The mean of the values is not the value at the mean, once they are transformed.
+        let at = |mean: f64, side: f64| self.standardization.invert(mean + side * self.noise.sqrt());
+        let expected = |mean: f64| (at(mean, -1.0) + at(mean, 1.0)) / 2.0;
+        Assessment {
+            row: member.row.clone(),
+            outcome: Outcome::new(expected(member.mean) - member.price / self.slope, member.violation),
+            error: (expected(member.mean + deviation) - expected(member.mean - deviation)) / 2.0,
+            feasibility: member.feasibility,
+        }
+    }
+
+    /// Takes note of how an evaluation of a member ended. An exact constraint needs no model where it was evaluated.
+    pub fn verify(&mut self, index: usize, outcome: Outcome) {
+        let member = &mut self.members[index];
+        member.verified = !outcome.failed() && (outcome.feasible() || self.noisy_limits);
+        if !outcome.failed() && !self.noisy_limits {
+            (member.violation, member.feasibility, member.decidable) =
+                (outcome.violation, f64::from(outcome.feasible()), 0.0);
+        }
+    }
+
+    /// Counts on `count` evaluations of a member.
+    pub fn plan(&mut self, index: usize, count: f64) {
+        condition(&mut self.planned, index, self.noise / count, self.wander * count);
+        self.members[index].asked = true;
+    }
+
+    /// A value's difference from its prediction, and the variance of that.
+    fn residual(&self, index: usize, value: f64) -> (f64, f64) {
+        (
+            self.standardization.apply(value) - self.members[index].mean,
+            self.covariance[(index, index)].max(0.0) + self.wander + self.noise,
+        )
+    }
+
+    pub fn score(&self, index: usize, value: f64) -> f64 {
+        let (residual, variance) = self.residual(index, value);
+        residual / variance.sqrt()
+    }
+
+    pub fn observe(&mut self, index: usize, value: f64) {
+        if !self.members[index].asked {
+            self.plan(index, 1.0);
+        }
+        let (residual, variance) = self.residual(index, value);
+        let excess = self.outliers.excess(residual, variance);
+        if (residual * residual + excess).is_finite() {
+            let gains = condition(&mut self.covariance, index, self.noise + excess, self.wander);
+            self.members.iter_mut().zip(gains).for_each(|(member, gain)| member.mean += gain * residual);
+        }
+    }
+
+    /// The eligible member that is most worth `count` evaluations.
+    pub fn most_informative(&self, count: f64, eligible: impl Fn(&Member) -> bool) -> Option<usize> {
+        let (leader, planned) = (self.leader(|_| true)?, &self.planned);
+        let net = |index: usize| self.net(index);
+        let rate = |index: usize| {
+            let variance = planned[(index, index)] + planned[(leader, leader)] - 2.0 * planned[(index, leader)];
+            let deviation = variance.max(1e-12).sqrt();
+            let rate = doubt((net(index) - net(leader)) / deviation) * self.members[index].feasibility / deviation;
+            if index == leader { (0.0, 0.0) } else { (rate * variance, 1.0 / deviation) }
+        };
+        let (stakes, precisions): (Vec<f64>, Vec<f64>) = (0..self.members.len()).map(rate).unzip();
+        let linear = tune!("linear", 0.3);
+        let worth = |index: usize| {
+            let (column, member) = (planned.column(index), &self.members[index]);
+            let scale = 1.0 / (column[index].max(0.0) + self.wander + tune!("louder", 1.5) * self.noise / count).sqrt();
+            let removed = Kernel::best().run(
+                #[inline(always)]
+                |_| {
+                    let mut sums = [0.0; 8];
+                    let chunks = column
+                        .as_chunks::<8>()
+                        .0
+                        .iter()
+                        .zip(stakes.as_chunks::<8>().0)
+                        .zip(precisions.as_chunks::<8>().0);
+                    for ((cells, stakes), precisions) in chunks {
+                        for lane in 0..8 {
+                            let correlation = (cells[lane] - column[leader]).abs() * scale * precisions[lane];
+                            sums[lane] += stakes[lane] * correlation * (correlation + linear);
+                        }
+                    }
+                    let mut sum = sums.iter().sum::<f64>();
+                    for at in column.len() / 8 * 8..column.len() {
+                        let correlation = (column[at] - column[leader]).abs() * scale * precisions[at];
+                        sum += stakes[at] * correlation * (correlation + linear);
+                    }
+                    sum
+                },
+            );
+            // Until something is feasible, finding it is all that counts.
+            let prize = if self.members[leader].violation > 0.0 { 100.0 } else { (net(index) - net(leader)).max(0.0) };
+            let feasibility = if member.asked { 0.0 } else { tune!("prize", 10.0) * prize * member.decidable };
+            removed + feasibility
+        };
+        let scored =
+            (0..self.members.len()).filter(|&index| eligible(&self.members[index])).map(|index| (worth(index), index));
+        scored.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, index)| index)
+    }
+}

@@ -1,0 +1,286 @@
+//! One quantity as a Gaussian process: the observations kept of it, and all that has been fitted to them.
+
+use serde::{Deserialize, Serialize};
+
+use super::covariance::Covariance;
+use super::gram::Gram;
+use super::inputs::{Inputs, Point};
+use super::outliers::Outliers;
+use super::posterior::Posterior;
+use super::regimes::{Regime, Regimes};
+use super::standardization::Standardization;
+use super::{cycles, fit, jumps, structure, tune};
+use crate::random::Random;
+use crate::statistics::quantile;
+
+const MOST_REGIMES: usize = 32;
+/// No value counts as further from its regime's median, in units, so that a sentinel cannot spoil the arithmetic.
+const FURTHEST: f64 = 30.0;
+/// A repeat joins a record if it lies within this many standard deviations of it.
+const AGREEMENT: f64 = 4.0;
+/// The present regime is given this many records for each that an earlier one keeps.
+const PRESENT_SHARE: usize = 4;
+
+const COLD_STEPS: usize = 6;
+/// The share of the fits that look for a cycle.
+const CYCLE_SEARCHES: f64 = 0.4;
+/// Probes take up to about this many evaluations to show a change.
+const FOUND_EARLIER: f64 = 60.0;
+
+/// One observation, or the mean of several of one point.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Record {
+    pub id: u64,
+    pub point: Point,
+    pub value: f64,
+    pub count: f64,
+    /// Variance on top of the noise, which makes an outlier count for little.
+    pub excess: f64,
+    /// It has not yet been held against a prediction.
+    pub fresh: bool,
+}
+
+impl Record {
+    pub fn time(&self) -> f64 {
+        self.point[self.point.len() - 1]
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Regression {
+    /// In the order of time.
+    pub records: Vec<Record>,
+    pub covariance: Covariance,
+    pub regimes: Regimes,
+    pub standardization: Standardization,
+    #[serde(skip)]
+    pub gram: Gram,
+    capacity: usize,
+    /// Records so far.
+    pub added: u64,
+    /// Its first three distinct values. Wins and losses have only two, neither of which is an outlier.
+    distinct: Vec<f64>,
+    /// A value far above its prediction is news rather than an outlier.
+    pub exact: bool,
+    unfitted: usize,
+    /// The records that the present regime had when its parent was last chosen.
+    compared_at: usize,
+    /// The start of the latest jump that it found by itself.
+    found: f64,
+    /// Whether the values may be transformed.
+    transformed: bool,
+}
+
+impl Regression {
+    pub fn new(inputs: &Inputs, capacity: usize, transformed: bool) -> Self {
+        Self {
+            records: Vec::new(),
+            covariance: Covariance::new(inputs),
+            regimes: Regimes::default(),
+            standardization: Standardization::IDENTITY,
+            gram: Gram::default(),
+            capacity,
+            added: 0,
+            distinct: Vec::new(),
+            exact: false,
+            unfitted: 0,
+            compared_at: 0,
+            found: f64::NEG_INFINITY,
+            transformed,
+        }
+    }
+
+    pub fn two_valued(&self) -> bool {
+        self.distinct.len() <= 2
+    }
+
+    pub fn outliers(&self) -> Outliers {
+        match (self.two_valued(), self.exact) {
+            (true, _) => Outliers::None,
+            (_, true) => Outliers::Low,
+            _ => Outliers::Any,
+        }
+    }
+
+    /// A record whose repeats agreed is no outlier.
+    pub fn excess(&self, record: usize, residual: f64, variance: f64) -> f64 {
+        if self.records[record].count > 1.0 { 0.0 } else { self.outliers().excess(residual, variance) }
+    }
+
+    /// Takes a finite value. It joins a record of the same point that is at most `span` older, if the two agree.
+    pub fn add(&mut self, point: &[f64], value: f64, span: f64) {
+        let (time, place) = point.split_last().expect("a point has a time");
+        if self.two_valued() && !self.distinct.contains(&value) {
+            self.distinct.push(value);
+        }
+        let earliest = (time - span).max(self.regimes.current().start);
+        let apart = |record: &Record| self.standardization.apply(value) - self.standardization.apply(record.value);
+        let variance = |record: &Record| self.covariance.noise.value * (1.0 + 1.0 / record.count);
+        let agrees =
+            |record: &Record| self.two_valued() || apart(record).powi(2) <= AGREEMENT.powi(2) * variance(record);
+        let mut recent = self.records.iter().enumerate().rev().take_while(|(_, record)| record.time() >= earliest);
+        if let Some((index, _)) = recent.find(|(_, record)| record.point.starts_with(place) && agrees(record)) {
+            let record = &mut self.records[index];
+            record.count += 1.0;
+            record.value += (value - record.value) / record.count;
+            record.excess = 0.0;
+            return;
+        }
+        let position = self.records.partition_point(|record| record.time() <= *time);
+        self.records.insert(
+            position,
+            Record { id: self.added, point: point.to_vec(), value, count: 1.0, excess: 0.0, fresh: true },
+        );
+        (self.added, self.unfitted) = (self.added + 1, self.unfitted + 1);
+        if self.records.len() > self.capacity {
+            self.evict();
+        }
+    }
+
+    /// The records of each regime.
+    pub fn ranges(&self) -> Vec<std::ops::Range<usize>> {
+        let first = |regime: &Regime| self.records.partition_point(|record| record.time() < regime.start);
+        let ends = self.regimes.0[1..].iter().map(first).chain([self.records.len()]);
+        self.regimes.0.iter().zip(ends).map(|(regime, end)| first(regime)..end).collect()
+    }
+
+    /// Drops an old record of the regime that has more than its share. Earlier regimes may come back.
+    fn evict(&mut self) {
+        let ranges = self.ranges();
+        let share = |index: usize| {
+            ranges[index].len()
+                * if index + 1 == ranges.len() { 1 } else { tune!("present", PRESENT_SHARE as f64) as usize }
+        };
+        let fullest = (0..ranges.len()).rev().max_by_key(|&index| share(index)).expect("there is a regime");
+        // Thinning the older records, rather than dropping the oldest, reaches further back, where a cycle may show.
+        let older = ranges[fullest].len() as f64 * if self.covariance.cyclic() { 0.8 } else { tune!("thin", 0.5) };
+        self.records.remove(ranges[fullest].start + (Random::new(self.added).unit() * older) as usize);
+    }
+
+    /// Starts a regime at a change that others have seen, unless it is the jump that the records have just shown.
+    pub fn announce(&mut self, start: f64, kept: f64) {
+        if start > self.found + FOUND_EARLIER && tune!("announce", 1.0) > 0.0 {
+            self.jump(start, kept);
+        }
+        self.found = f64::NEG_INFINITY;
+    }
+
+    /// Starts a regime, in place of any that starts later.
+    pub fn jump(&mut self, start: f64, kept: f64) {
+        self.regimes.0.retain(|regime| regime.start < start);
+        self.regimes.0.push(Regime { start, back: 1, kept });
+        if self.regimes.0.len() > MOST_REGIMES {
+            self.records.drain(self.ranges()[0].clone());
+            self.regimes.0.remove(0);
+        }
+        self.records
+            .iter_mut()
+            .rev()
+            .take_while(|record| record.time() >= start)
+            .for_each(|record| record.excess = 0.0);
+        self.compared_at = 0;
+    }
+
+    /// The records' transformed values around the median of their regime, and those medians.
+    pub fn targets(&self, standardization: Standardization) -> (Vec<f64>, Vec<f64>) {
+        let mut targets: Vec<f64> = self.records.iter().map(|record| standardization.apply(record.value)).collect();
+        let mut median = 0.0;
+        let centre = |range: std::ops::Range<usize>| {
+            if !range.is_empty() {
+                median = quantile(&mut targets[range.clone()].to_vec(), 0.5);
+            }
+            targets[range].iter_mut().for_each(|target| *target -= median);
+            median
+        };
+        let medians = self.ranges().into_iter().map(centre).collect();
+        (targets, medians)
+    }
+
+    /// As [`Self::targets`], within the bounds that the arithmetic needs.
+    pub fn bounded_targets(&self, standardization: Standardization) -> (Vec<f64>, Vec<f64>) {
+        let (targets, medians) = self.targets(standardization);
+        (targets.into_iter().map(|target| target.clamp(-FURTHEST, FURTHEST)).collect(), medians)
+    }
+
+    /// The transform in the unit that gives the targets a spread of about one.
+    pub fn with_unit(&self, mut standardization: Standardization) -> Standardization {
+        let mut sizes: Vec<f64> = self.targets(standardization).0.into_iter().map(f64::abs).collect();
+        // Where most values are equal, the others set the unit.
+        let ties = sizes.iter().filter(|&&size| size == 0.0).count() as f64 / sizes.len() as f64;
+        let spread = quantile(&mut sizes, 0.7f64.max((1.0 + ties) / 2.0));
+        if spread.is_normal() {
+            standardization.unit *= spread;
+        }
+        standardization
+    }
+
+    pub fn transforms(&self) -> Vec<Standardization> {
+        let values: Vec<f64> = self.records.iter().map(|record| record.value).collect();
+        let free = self.transformed && !self.two_valued() && values.len() >= tune!("transformfrom", 10.0) as usize;
+        let shapes = if free { Standardization::candidates(&values) } else { vec![Standardization::IDENTITY] };
+        shapes.into_iter().map(|shape| self.with_unit(shape)).collect()
+    }
+
+    /// Brings the fit up to date with the records. Returns the posterior, and the time of a jump that it has found.
+    pub fn update(&mut self, inputs: &Inputs, groups: &[Vec<usize>], random: &mut Random) -> (Posterior, Option<f64>) {
+        let size = self.records.len();
+        if size <= fit::FEWEST_RECORDS {
+            self.standardization = self.with_unit(Standardization::IDENTITY);
+        }
+        if self.covariance.set_groups(groups, inputs) {
+            self.gram = Gram::default();
+        }
+        let mut posterior = self.posterior();
+        let finding = jumps::examine(self, &posterior);
+        if let Some((start, kept)) = finding.jump {
+            self.jump(start, kept);
+            self.found = start;
+        }
+        let present = self.ranges().pop().map_or(0, |range| range.len());
+        let comparing = self.regimes.0.len() > 1 && jumps::worth_comparing(present, self.compared_at);
+        if comparing {
+            self.compared_at = present;
+            jumps::choose_parent(self);
+        }
+        if comparing || finding.outliers || finding.jump.is_some() {
+            posterior = Posterior::new(self);
+        }
+        if size > fit::FEWEST_RECORDS && self.unfitted as f64 >= size as f64 * tune!("fitshare", 0.14) {
+            // Many records at once, as from a log, take several steps.
+            let steps = if 2 * self.unfitted > size {
+                COLD_STEPS
+            } else if size < 60 {
+                tune!("earlysteps", 1.0) as usize
+            } else {
+                1
+            };
+            self.unfitted = 0;
+            (0..steps).for_each(|_| self.refit(&mut posterior, inputs, random));
+        }
+        (posterior, finding.jump.map(|(start, _)| start))
+    }
+
+    fn refit(&mut self, posterior: &mut Posterior, inputs: &Inputs, random: &mut Random) {
+        let inverse = posterior.factor.inverse();
+        let looking = self.records.len() > 100 && random.unit() < tune!("cycles", CYCLE_SEARCHES);
+        let cyclic = looking.then(|| cycles::propose(self, inputs, posterior, &inverse)).flatten();
+        if let Some(mut covariance) = cyclic {
+            std::mem::swap(&mut self.covariance, &mut covariance);
+            let (gram, with_cycle) = (std::mem::take(&mut self.gram), self.posterior());
+            if with_cycle.evidence() > posterior.evidence() + if covariance.cyclic() { 0.0 } else { 3.0 } {
+                *posterior = with_cycle;
+                return;
+            }
+            (self.covariance, self.gram) = (covariance, gram);
+        }
+        let candidates = structure::shortlist(self, inputs, posterior, &inverse, random);
+        fit::improve(self, inputs, candidates, posterior, &inverse);
+        self.gram = Gram::default();
+        *posterior = self.posterior();
+    }
+
+    pub fn posterior(&mut self) -> Posterior {
+        self.gram.follow(&self.records, &self.covariance);
+        Posterior::new(self)
+    }
+}

@@ -1,0 +1,61 @@
+//! The output transform: a shifted logarithm that shortens one tail of the values, then a unit.
+
+use serde::{Deserialize, Serialize};
+
+use crate::statistics::quantile;
+
+/// Distances from the end of the values to the logarithm's pole, in their spread.
+const GAPS: [f64; 5] = [0.1, 0.3, 1.0, 3.0, 10.0];
+/// The share of the values, at the end near the pole, where the logarithm is continued in a straight line.
+const EXTREME: f64 = 0.03;
+
+/// `-side * ln(gap + side * (knee - value))`. With `side` 1 it shortens the bad tail, and with -1 the good one.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+struct Logarithm {
+    side: f64,
+    knee: f64,
+    gap: f64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Standardization {
+    logarithm: Option<Logarithm>,
+    pub unit: f64,
+}
+
+impl Standardization {
+    pub const IDENTITY: Self = Self { logarithm: None, unit: 1.0 };
+
+    /// The transforms worth comparing on these values, without their units.
+    pub fn candidates(values: &[f64]) -> Vec<Self> {
+        let mut values = values.to_vec();
+        let [low, lower, upper, high] = [EXTREME, 0.2, 0.8, 1.0 - EXTREME].map(|q| quantile(&mut values, q));
+        let spread = upper - lower;
+        // A gap that puts the pole at zero is the plain logarithm, which suits noise that is a share of the value.
+        let bad_tail = GAPS.iter().map(|gap| gap * spread).chain([-high]).map(|gap| (1.0, high, gap));
+        let good_tail = GAPS[2..].iter().map(|gap| gap * spread).chain([low]).map(|gap| (-1.0, low, gap));
+        let logarithms = bad_tail
+            .chain(good_tail)
+            .filter(|&(_, _, gap)| gap >= super::tune!("mingap", 0.99) * spread && spread > 0.0);
+        let logarithms = logarithms.map(|(side, knee, gap)| Some(Logarithm { side, knee, gap }));
+        [None].into_iter().chain(logarithms).map(|logarithm| Self { logarithm, unit: 1.0 }).collect()
+    }
+
+    pub fn apply(self, value: f64) -> f64 {
+        let Some(Logarithm { side, knee, gap }) = self.logarithm else { return value / self.unit };
+        let inside = side * (knee - value) / gap;
+        -side * if inside > 0.0 { libm::log1p(inside) } else { inside } / self.unit
+    }
+
+    pub fn invert(self, target: f64) -> f64 {
+        let Some(Logarithm { side, knee, gap }) = self.logarithm else { return target * self.unit };
+        let inside = -side * target * self.unit;
+        knee - side * gap * if inside > 0.0 { libm::expm1(inside) } else { inside }
+    }
+
+    /// The derivative of [`Self::apply`].
+    pub fn slope(self, value: f64) -> f64 {
+        let run = self.logarithm.map_or(1.0, |Logarithm { side, knee, gap }| gap + (side * (knee - value)).max(0.0));
+        1.0 / (run * self.unit)
+    }
+}
