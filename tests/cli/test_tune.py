@@ -127,7 +127,8 @@ def test_the_report_stands_alone_and_keeps_text_as_text():
     found = answer("--minimize --max-evals 30 --report out/report.html", f"{COST} # </pre><script> {{<img src=x>}}")
     page = Path("out/report.html").read_text(encoding="utf-8")
     assert f"Recommendation: {found['fun']:g}" in page
-    assert "&lt;img src=x&gt;" in page
+    assert "<th>&lt;img src=x&gt;</th>" in page
+    assert f"The latest {found['nfev']} runs" in page
     assert not re.search(r"<script|<link|https?:|<img src=(?!\"data:)", page)
 
 

@@ -1,4 +1,5 @@
 import copy
+import logging
 import math
 import os
 import signal
@@ -21,6 +22,12 @@ def workers(request):
         yield executor if request.param == "threads" else None
 
 
+@pytest.fixture
+def log(caplog):
+    caplog.set_level(logging.INFO, "ecga")
+    return caplog
+
+
 def fragile(error):
     """Counts ones, but fails where the first bit is set: with `error`, or else with NaN."""
 
@@ -37,7 +44,7 @@ def fragile(error):
 @pytest.mark.parametrize("batch", [False, True])
 @pytest.mark.parametrize("where", ["fun", "constraints"])
 @pytest.mark.parametrize("way", [{}, {"workers": 2, "batch_size": 1}, {"timeout": 60}], ids=str)
-def test_a_caught_exception_is_as_nan(way, where, batch):
+def test_a_caught_exception_is_as_nan(way, where, batch, log):
     def run(error, **keywords):
         fun = fragile(error)
         functions = {"fun": fun} if where == "fun" else {"fun": np.count_nonzero, "constraints": lambda x: fun(x) - 6}
@@ -48,7 +55,7 @@ def test_a_caught_exception_is_as_nan(way, where, batch):
     caught = run(MemoryError("too big"), catch=(KeyError, MemoryError), **way)
     assert summary(caught) == summary(run(None, batch_size=way.get("batch_size")))
     assert caught.n_failed > 0
-    assert "The last failure: MemoryError: too big." in caught.message
+    assert "MemoryError: too big" in log.text
 
 
 def test_several_constraints_may_fail(workers):
@@ -77,7 +84,8 @@ def test_an_exception_from_a_process_keeps_its_class_and_traceback():
     assert '{}["lost"]' in str(caught.value.__cause__)
     with pytest.raises(RuntimeError, match="OddError: 3 odd"):
         ecga.maximize(odd, 8, max_evals=4, timeout=60)
-    assert ecga.maximize(odd, 8, max_evals=4, timeout=60, catch=OddError).n_failed == 4
+    result = ecga.maximize(odd, 8, max_evals=4, timeout=60, catch=OddError)
+    assert (result.n_failed, "The last failure: OddError: 3 odd." in result.message) == (4, True)
 
 
 @each_kind
@@ -109,7 +117,7 @@ def test_an_objective_that_always_raises_is_never_hushed():
 @pytest.mark.parametrize(
     ("workers", "batch", "where"), [(None, False, "fun"), (None, True, "constraints"), (2, False, "fun")]
 )
-def test_a_hang_is_a_failure_and_its_processes_are_ended(workers, batch, where, tmp_path):
+def test_a_hang_is_a_failure_and_its_processes_are_ended(workers, batch, where, tmp_path, log):
     bad = np.arange(24) % 2 == 0
 
     def fun(x):
@@ -128,15 +136,16 @@ def test_a_hang_is_a_failure_and_its_processes_are_ended(workers, batch, where, 
     assert result.success
     assert result.nfev - result.n_failed == len(list(tmp_path.glob("*.done")))
     assert result.n_failed == 1
-    assert "timeout of 2 s" in result.message
+    assert "timeout of 2 s" in log.text
     assert_gone((tmp_path / "pids").read_text().split())
 
 
-def test_a_crash_can_be_caught():
+def test_a_crash_can_be_caught(log):
     start = np.arange(24) % 2 == 0
     opt = optimizer(x0=start)
     crash = {"fun": lambda x: os._exit(3) if (x == start).all() else x.sum(), "timeout": 60, "batch_size": 1}
-    assert "exit code 3" in opt.run(**crash, catch=BrokenExecutor, max_evals=3).message
+    assert opt.run(**crash, catch=BrokenExecutor, max_evals=3).n_failed >= 1
+    assert "exit code 3" in log.text
 
 
 @pytest.mark.parametrize("keywords", [{"workers": 2, "batch_size": 20}, {"timeout": 600}], ids=str)

@@ -120,8 +120,10 @@ class Run:
                 stop = "max_time" if time.monotonic() >= self.deadline else None
             self.stop = stop
             missed = self.options.target is not None and stop not in (None, "target")
-            cause = f" The last failure: {self.failures.reason.rstrip('.')}." if self.failures.reason else ""
-            return self.optimizer._result(MESSAGES[stop] + cause, self.options.target if missed else None)
+            message = MESSAGES[stop]
+            if self.failures.reason and not self.optimizer.result().success:
+                message += f" The last failure: {self.failures.reason.rstrip('.')}."
+            return self.optimizer._result(message, self.options.target if missed else None)
 
     def stretches(self, evaluations: int) -> Iterator[Result]:
         with self.started():

@@ -83,16 +83,16 @@ def _tail(file: IO[bytes]) -> str:
 def _words(point: Mapping[str, Any]) -> Iterator[tuple[str, list[str]]]:
     for name, value in point.items():
         if isinstance(value, np.ndarray):
-            elements = [_spelt(element) for element in value.tolist()]
+            elements = [spelt(element) for element in value.tolist()]
             yield name, [",".join(map(" ".join, elements))]
             yield from ((f"{name}[{index}]", element) for index, element in enumerate(elements))
         else:
-            yield name, _spelt(value)
+            yield name, spelt(value)
 
 
-def _spelt(value: Any) -> list[str]:
+def spelt(value: Any) -> list[str]:
     """A list is several arguments, or none."""
     return [
-        str(word).lower() if isinstance(word, bool) else str(word)
+        str(word).lower() if isinstance(word, bool | np.bool_) else str(word)
         for word in (value if isinstance(value, list) else [value])
     ]

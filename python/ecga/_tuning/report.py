@@ -1,14 +1,19 @@
 """The report of `ecga tune`, as one HTML page that needs no other file."""
 
 import shlex
+from typing import Any
 
+import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ecga._core import __version__
-from ecga._tuning.command import Command
+from ecga._tuning.command import Command, spelt
 from ecga._tuning.summary import Summary
 from ecga.optimizer import Optimizer
 from ecga.result import Result
+
+MAX_RUNS = 500  # rows of the table of runs
+MAX_COLUMNS = 100  # and variables in it
 
 
 def render(optimizer: Optimizer, command: Command, result: Result) -> str:
@@ -17,4 +22,25 @@ def render(optimizer: Optimizer, command: Command, result: Result) -> str:
     templates.filters["shell"] = shlex.join
     summary = Summary.of(result, optimizer.direction, command)
     context = {"version": __version__, "command": command, "summary": summary, "space": optimizer.space}
-    return templates.get_template("report.html.jinja").render(context)
+    return templates.get_template("report.html.jinja").render(context, runs=_table(_runs(optimizer)))
+
+
+def _runs(optimizer: Optimizer) -> pd.DataFrame:
+    """The latest first, each with its number and its value before its variables."""
+    history = optimizer.history()[: -MAX_RUNS - 1 : -1]
+    labels = optimizer._layout.labels
+    values = history.iloc[:, len(labels)].astype(object)
+    parts = [pd.Series(history.index + 1, history.index, name="run"), values.fillna("failed").rename("value")]
+    return pd.concat([*parts, history[labels[:MAX_COLUMNS]]], axis=1)
+
+
+def _table(frame: pd.DataFrame) -> list[list[str]]:
+    """Rows of text, the headings first."""
+    rows = [frame.columns, *frame.itertuples(index=False)]
+    return [[_cell(value) for value in row] for row in rows]
+
+
+def _cell(value: Any) -> str:
+    if not isinstance(value, list) and pd.isna(value):
+        return ""
+    return f"{value:.6g}" if isinstance(value, float) else " ".join(spelt(value))
