@@ -36,7 +36,7 @@ def _runs(optimizer: Optimizer) -> pd.DataFrame:
 
 def _table(frame: pd.DataFrame) -> list[list[str]]:
     """Rows of text, the headings first."""
-    rows = [frame.columns, *frame.itertuples(index=False)]
+    rows: list[Any] = [frame.columns, *frame.itertuples(index=False)]
     return [[_cell(value) for value in row] for row in rows]
 
 
