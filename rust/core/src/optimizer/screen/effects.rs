@@ -92,6 +92,18 @@ impl Effects {
         to.mean - from.mean + 2.0 * random.unit() * doubt
     }
 
+    /// The moves from a point whose estimated gain is above the doubt about it, the largest first.
+    pub fn sure_gains(&self, space: &Space, row: &[u64]) -> Vec<(usize, u64, f64)> {
+        let gain = |(&(variable, level), to): (&(usize, u64), &Effect)| {
+            let from = self.get((variable, space.level(row, variable)));
+            let gain = to.mean - from.mean;
+            (gain > (from.variance + to.variance).sqrt() * self.scale).then_some((variable, level, gain))
+        };
+        let mut gains: Vec<_> = self.by_level.iter().filter_map(gain).collect();
+        gains.sort_by(|a, b| b.2.total_cmp(&a.2).then((a.0, a.1).cmp(&(b.0, b.1))));
+        gains
+    }
+
     /// The estimates stay as first guesses.
     pub fn changed(&mut self) {
         self.reference = None;

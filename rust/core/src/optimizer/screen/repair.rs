@@ -14,6 +14,8 @@ use crate::space::Space;
 const FEW_LEVELS: u64 = 16;
 /// Checks without progress, and one more for each variable, after which no point is taken to be allowed.
 const PATIENCE: usize = 10_000;
+/// The most moves that are checked only to choose among them, which bounds a repair's cost in a large space.
+const MOST_WEIGHED: usize = 64;
 
 struct Move {
     variable: usize,
@@ -52,7 +54,10 @@ pub struct Repair<'a> {
 impl Repair<'_> {
     /// An allowed point near `row`, if a descent leads to one.
     pub fn near(&mut self, row: &[u64]) -> Result<Option<Row>> {
-        let point = self.descend(Row::from_slice(row))?;
+        let mut point = self.descend(Row::from_slice(row))?;
+        if point.allowed() && self.situation.known.is_some() {
+            self.fill_up(&mut point)?;
+        }
         Ok(point.allowed().then_some(point.row))
     }
 
@@ -129,8 +134,10 @@ impl Repair<'_> {
     }
 
     fn sweep(&mut self, point: &mut Point) -> Result<()> {
-        let mut moved = FxHashSet::default();
-        for Move { variable, level, .. } in self.moves(&point.row) {
+        let (mut moves, mut moved) = (self.moves(&point.row), FxHashSet::default());
+        let swaps = moves.partition_point(|each| each.swaps).min(MOST_WEIGHED);
+        self.weigh(point, &mut moves[..swaps])?;
+        for Move { variable, level, .. } in moves {
             if point.allowed() {
                 break;
             }
@@ -144,11 +151,43 @@ impl Repair<'_> {
         Ok(())
     }
 
-    /// Makes a move if it lowers the violation, and says so. Without an anchor it also walks on plateaus.
-    fn try_level(&mut self, point: &mut Point, variable: usize, level: u64) -> Result<bool> {
+    /// Orders moves by what they lose for each unit of violation that they mend, as a knapsack is packed greedily.
+    fn weigh(&mut self, point: &Point, moves: &mut [Move]) -> Result<()> {
+        for each in moves.iter_mut().filter(|each| each.hope < 0.0) {
+            let Some(level) = each.level else { continue };
+            let (excess, left) = self.check_move(point, each.variable, level)?.violation;
+            let mended = if excess == 0 { point.violation.1 - left } else { 0.0 };
+            each.hope = if mended > 0.0 { each.hope / mended } else { f64::NEG_INFINITY };
+        }
+        moves.sort_by(|a, b| b.hope.total_cmp(&a.hope));
+        Ok(())
+    }
+
+    /// Uses the slack that a repair has left, by the allowed moves that are sure to gain.
+    fn fill_up(&mut self, point: &mut Point) -> Result<()> {
+        let mut moved = FxHashSet::default();
+        let gains = self.effects.sure_gains(self.space, &point.row).into_iter().take(MOST_WEIGHED);
+        for (variable, level, gain) in gains {
+            if gain + self.saving(&point.row, variable, level) > 0.0 && !moved.contains(&variable) {
+                let trial = self.check_move(point, variable, level)?;
+                if trial.allowed() {
+                    *point = trial;
+                    moved.insert(variable);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn check_move(&mut self, point: &Point, variable: usize, level: u64) -> Result<Point> {
         let mut row = point.row.clone();
         self.space.set(&mut row, variable, level);
-        let trial = self.check(row)?;
+        self.check(row)
+    }
+
+    /// Makes a move if it lowers the violation, and says so. Without an anchor it also walks on plateaus.
+    fn try_level(&mut self, point: &mut Point, variable: usize, level: u64) -> Result<bool> {
+        let trial = self.check_move(point, variable, level)?;
         let lower = trial.violation < point.violation;
         if lower || self.anchor.is_none() && trial.violation == point.violation {
             *point = trial;
@@ -175,12 +214,15 @@ impl Repair<'_> {
     }
 
     fn hope(&mut self, row: &[u64], variable: usize, to: u64) -> f64 {
-        let from = self.space.level(row, variable);
-        let saved = self.situation.deployment.as_ref().map_or(0.0, |deployment| {
-            let deployed = self.space.level(&deployment.row, variable);
+        self.effects.hope(variable, self.space.level(row, variable), to, self.random) + self.saving(row, variable, to)
+    }
+
+    /// By how much a move lowers a point's price.
+    fn saving(&self, row: &[u64], variable: usize, to: u64) -> f64 {
+        self.situation.deployment.as_ref().map_or(0.0, |deployment| {
+            let (from, deployed) = (self.space.level(row, variable), self.space.level(&deployment.row, variable));
             deployment.costs[variable] * (f64::from(to == deployed) - f64::from(from == deployed))
-        });
-        self.effects.hope(variable, from, to, self.random) + saved
+        })
     }
 
     /// The moves from a point, in the order in which to try them.
