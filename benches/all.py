@@ -12,6 +12,7 @@ TIMINGS = [
     "engine.py",
     "interfaces.py",
     "problems.py",
+    "service.py --only results",
     "spaces.py --only tables arrays",
     "studies.py",
     "tracker/static.py --only against_gomea",
@@ -22,6 +23,7 @@ EVALUATIONS = [
     "tracker/changing.py --against ablations",
     "tracker/pbo.py",
     "applications.py",
+    "service.py --only logs context shards known",
 ]
 
 

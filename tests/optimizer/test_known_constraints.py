@@ -39,6 +39,14 @@ def test_five_of_sixty_are_chosen_in_few_evaluations():
     assert max(run.nfev for run in runs) < 300
 
 
+def test_a_known_capacity_is_packed_well():
+    for seed in range(3):
+        profit, weight = np.random.default_rng(seed).integers(1, 100, (2, 60))
+        limit = {"known_constraints": lambda x, weight=weight: x @ weight - 800}
+        result = ecga.maximize(profit.dot, 60, **limit, max_evals=500, rng=seed)
+        assert result.fun >= 0.98 * ecga.problems.knapsack(profit, weight, 800).optimum
+
+
 def test_an_equality_among_numbers_holds_through_ask_and_tell():
     opt = optimizer(space={name: ecga.Integer(0, 1000) for name in "abc"}, direction="minimize")
     for _ in range(150):
