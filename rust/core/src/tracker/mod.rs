@@ -374,7 +374,7 @@ impl Strategy for Tracker {
     fn hear(&mut self, finding: Finding) {
         match finding {
             Finding::Steady => {
-                self.shared.settled = Some(self.shared.best.clone());
+                (self.shared.settled, self.shared.settled_at) = (Some(self.shared.best.clone()), self.shared.clock);
                 self.shared.cache.note_success();
             }
             Finding::Leader(row, outcome) => self.follow(row, outcome),

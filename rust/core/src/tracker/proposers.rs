@@ -44,7 +44,7 @@ pub trait Proposer {
     fn recognised(&mut self, _model: Option<&Snapshot>, _shared: &mut Shared) {}
 
     /// The epoch has ended: the time to publish what the others need in `changed`.
-    fn end(&self, _shared: &mut Shared) {}
+    fn end(&mut self, _shared: &mut Shared) {}
 
     /// Values are void; structure may still hold. `shared.best` is still that of the epoch that ended.
     fn changed(&mut self, shared: &mut Shared);

@@ -48,8 +48,9 @@ pub struct Shared {
     /// Moves to try on the best solution at once.
     pub suggestions: Vec<Bits>,
     pub facts: Facts,
-    /// The best solution when a probe last found no change.
+    /// The best solution when a probe last found no change, and the clock then.
     pub settled: Option<Solution>,
+    pub settled_at: u64,
     /// Set in `take` by a proposer whose prediction has held, which earns trust as an improvement does.
     pub confirmed: bool,
     /// Set in `take` by a proposer that has recognised an earlier environment, with its model if one was kept.
@@ -77,6 +78,7 @@ impl Shared {
             suggestions: Vec::new(),
             facts: Facts::default(),
             settled: None,
+            settled_at: 0,
             confirmed: false,
             recognised: None,
         };

@@ -152,6 +152,7 @@ impl PeakRelocation {
         if fits {
             self.moved += distance as f64;
             self.located += group.variables.len() as f64;
+            self.groups[job.group].note_peak(job.here);
         }
     }
 }

@@ -42,8 +42,14 @@ impl Group {
     pub fn inherit(&mut self, earlier: &mut Self, tolerance: f64) {
         earlier.shapes.retain(|other| other.iter().zip(&self.shapes[0]).any(|(a, b)| (a - b).abs() > tolerance));
         self.shapes.extend(earlier.shapes.drain(..).take(MOST_SHAPES - 1));
-        let peak = self.peaks[0];
-        self.peaks.extend(earlier.peaks.drain(..).filter(|&other| other != peak).take(MOST_PEAKS - 1));
+        let peak = std::mem::replace(&mut self.peaks, std::mem::take(&mut earlier.peaks))[0];
+        self.note_peak(peak);
+    }
+
+    pub fn note_peak(&mut self, peak: usize) {
+        self.peaks.retain(|&other| other != peak);
+        self.peaks.insert(0, peak);
+        self.peaks.truncate(MOST_PEAKS);
     }
 
     pub fn patterns(&self) -> usize {

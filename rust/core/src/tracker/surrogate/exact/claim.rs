@@ -10,6 +10,8 @@ use crate::tracker::shared::Shared;
 
 /// Evaluations per variable after a change in which a model that is slow in coming gives way to the repair.
 const REPAIR: f64 = 6.0;
+/// The debt at which its urgency is halved: what terms of about eight bits take.
+const EAGERNESS: f64 = PATIENCE / 3.0;
 /// The routine weight with which a model keeps checking itself.
 const UPKEEP: f64 = 0.125;
 /// The weight of a model that is not likely to pay soon, and of one that is only part of the answer.
@@ -39,7 +41,7 @@ impl Surrogate {
             _ if basis.has_wide() => PARTIAL,
             _ => URGENT,
         };
-        Claim::urgent(keenness * fading(self.debt() / PATIENCE), 2.0 * patience).plus_routine(UPKEEP)
+        Claim::urgent(keenness * fading(self.debt() / EAGERNESS), 2.0 * patience).plus_routine(UPKEEP)
     }
 
     fn unaffordable(&self, shared: &Shared) -> bool {
@@ -54,27 +56,33 @@ impl Surrogate {
         ModelStatus {
             awake,
             promising: awake && self.debt() < PATIENCE && !self.unaffordable(shared),
-            proven: awake && self.trust.proven,
+            proven: awake && self.trust.proven && self.debt() < EAGERNESS,
             trusted: awake && self.trusted(),
             dense: terms >= DENSE * basis.len(),
         }
     }
 
-    pub(super) fn past(&self) -> PastModel {
+    /// What it knew of the epoch that has ended.
+    pub(super) fn past(&mut self, shared: &Shared) -> PastModel {
+        let (validated, doubtful) = self.journal.doubtful(shared);
+        for (id, former) in doubtful {
+            self.model.set_weight(id, former);
+            self.coefficient_update.repeat(id);
+        }
         let measured = self.anchored() && self.coefficient_update.complete();
         let (polynomial, proven) = (Snapshot::of(&self.model), self.trust.proven);
         PastModel {
             polynomial,
-            complete: proven && (measured || self.validated()),
-            tables: proven.then(|| self.tables()),
+            complete: proven && (measured || validated),
+            tables: proven.then(|| self.tables(validated)),
         }
     }
 
     /// The small components. Each that is known to hold in this epoch has its value at every combination of levels.
-    fn tables(&self) -> Vec<(Bits, Option<Vec<f64>>)> {
+    fn tables(&self, validated: bool) -> Vec<(Bits, Option<Vec<f64>>)> {
         let basis = self.model.basis();
         let mut outdated = vec![false; basis.space().len()];
-        for (id, term) in self.model.terms().iter().enumerate().filter(|_| !self.validated()) {
+        for (id, term) in self.model.terms().iter().enumerate().filter(|_| !validated) {
             outdated[basis.variable(term.indicators[0])] |= !self.anchored() || !self.coefficient_update.measured(id);
         }
         let grow = |size: usize, &variable: &usize| size.checked_mul(basis.indicators(variable).len() + 1);

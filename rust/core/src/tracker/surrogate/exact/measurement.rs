@@ -104,6 +104,7 @@ impl Surrogate {
         if changed {
             self.search.attend(self.model.basis().variable(term.indicators[0]));
             self.term_discovery.recheck();
+            self.journal.note_update(id, term.weight, shared.clock);
         }
         self.model.set_weight(id, weight);
     }

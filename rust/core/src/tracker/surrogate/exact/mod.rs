@@ -9,6 +9,7 @@ mod candidate_terms;
 mod claim;
 mod coefficient_update;
 mod elimination;
+mod journal;
 mod measurement;
 mod polynomial;
 mod predicted_moves;
@@ -30,6 +31,7 @@ use self::additivity::{AdditivityTest, Verdict};
 pub use self::basis::{Basis, Literal};
 use self::candidate_terms::CandidateTerms;
 use self::coefficient_update::CoefficientUpdate;
+use self::journal::Journal;
 use self::measurement::Anomalies;
 pub use self::polynomial::Polynomial;
 use self::predicted_moves::PredictedMoves;
@@ -78,6 +80,7 @@ pub struct Surrogate {
     screening: Screening,
     coefficient_update: CoefficientUpdate,
     anomalies: Anomalies,
+    journal: Journal,
     candidate_terms: CandidateTerms,
     term_discovery: TermDiscovery,
     search: Search,
@@ -104,6 +107,7 @@ impl Surrogate {
             screening: Screening::default(),
             coefficient_update: CoefficientUpdate::default(),
             anomalies: Anomalies::default(),
+            journal: Journal::default(),
             candidate_terms: CandidateTerms::default(),
             term_discovery: TermDiscovery::default(),
             search: Search::default(),
@@ -155,7 +159,7 @@ impl Surrogate {
 
     fn abandon_work(&mut self, phase: Phase) {
         (self.phase, self.was_trusted, self.measurements_due) = (phase, false, 0);
-        (self.predicted_moves, self.anomalies) = Default::default();
+        (self.predicted_moves, self.anomalies, self.journal) = Default::default();
         self.tasks.clear();
         self.candidate_terms.clear();
         self.term_discovery.clear();
@@ -208,6 +212,7 @@ impl Surrogate {
         let (indicators, terms) = (self.model.basis().len(), self.model.terms().len());
         if self.validated() {
             self.trust.restore();
+            self.journal.note_validated(shared.clock);
             (self.validated_terms, shared.confirmed) = (Some(terms), true);
             self.was_trusted |= self.trusted();
         } else if !borne_out {

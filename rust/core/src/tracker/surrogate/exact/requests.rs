@@ -150,7 +150,9 @@ impl Surrogate {
             Task::Moves(asked_at) => {
                 // A point that has no value is bisected only when that is news, and no outage.
                 let news = asked_at < shared.clock && self.trust.voids_in_a_row <= 1;
-                self.pursue(row, outcome, news, shared);
+                if !self.pursue(row, outcome, news, shared) && news && shared.promoted_at == shared.clock {
+                    self.trust.reward();
+                }
                 self.predicted_moves.take(row, self.trust.proven, shared);
             }
         }
@@ -245,8 +247,11 @@ impl Proposer for Surrogate {
 
     fn observe(&mut self, row: &[u64], outcome: Outcome, own: bool, shared: &mut Shared) {
         self.trust.observe(shared.scale.is_void(outcome));
-        if !own && self.validated() && self.pursue(row, outcome, false, shared) {
-            self.doubt(shared);
+        if self.validated() {
+            self.journal.note_validated(shared.clock);
+            if !own && self.pursue(row, outcome, false, shared) {
+                self.doubt(shared);
+            }
         }
     }
 
@@ -254,8 +259,8 @@ impl Proposer for Surrogate {
         model.into_iter().for_each(|model| self.resume(model, shared));
     }
 
-    fn end(&self, shared: &mut Shared) {
-        shared.facts.past_model = Some(self.past());
+    fn end(&mut self, shared: &mut Shared) {
+        shared.facts.past_model = Some(self.past(shared));
     }
 
     fn links(&self) -> Vec<Bits> {
@@ -291,7 +296,7 @@ impl Proposer for Surrogate {
                 // Weights that a change has moved are no sign that they cannot be learned.
                 self.trust.forgive(self.model.terms().len());
             }
-            self.resume(&Snapshot::of(&self.model), shared);
+            shared.facts.past_model.iter().for_each(|past| self.resume(&past.polynomial, shared));
         }
     }
 }

@@ -5,7 +5,9 @@ use serde::{Deserialize, Serialize};
 /// Evaluations per indicator that the model may spend before it is expected to predict well: what terms of about
 /// nine bits take. It is given up after several times as many.
 pub const PATIENCE: f64 = 120.0;
-const HOPELESS: f64 = 8.0 * PATIENCE;
+const HOPELESS: f64 = 3.0 * PATIENCE;
+/// A predicted gain cancels one in so many evaluations, so a model that keeps finding gains may take its time.
+const REWARD: u64 = 4;
 /// Bisections in a row that may end in nothing before the model is given up.
 const MOST_FAILURES: u32 = 8;
 /// A pause lasts at least so many evaluations per indicator, and so many times what the attempt had cost.
@@ -41,6 +43,11 @@ impl Trust {
     /// The model has predicted distant points.
     pub fn restore(&mut self) {
         (self.spent, self.failed_attempts) = (0, 0);
+    }
+
+    /// A gain has turned out as the model predicted.
+    pub fn reward(&mut self) {
+        self.spent -= self.spent / REWARD;
     }
 
     /// What was spent, per indicator.
