@@ -67,7 +67,7 @@ def ablations(runs: int) -> None:
         objective, optimum = next(limited_cover(np.random.default_rng(seed), 70, 4, penalty=0))
         return {"fun": objective, "space": 70, "constraints": lambda x: x.sum(axis=1) - 4}, optimum
 
-    for name, make, part in (("hierarchy, 128 bits", levels, "pyramid"), ("cover by 4 of 70 sets", cover, "swaps")):
+    for name, make, part in (("hierarchy, 128 bits", levels, "pyramid"), ("cover by 4 of 70 sets", cover, "annealing")):
         costs = []
         for seed, (arguments, optimum) in enumerate(map(make, range(runs))):
             limits = {"target": optimum - 1e-9, "max_evals": 200_000, "batch": True, "rng": seed}

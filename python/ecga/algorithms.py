@@ -18,23 +18,23 @@ ImmigrantSource: TypeAlias = Literal["random", "elite"]
 TrackerPart: TypeAlias = Literal[
     "memory",
     "peak_relocation",
-    "plateau_walk",
+    "annealing",
     "knapsack",
-    "surrogate", "bayesian",
+    "surrogate",
+    "bayesian",
     "hill_climbing",
     "iterated_search",
-    "swaps",
     "linkage_detection",
     "pyramid",
 ]
 _FORMER_PARTS = {
     "recall": "memory",
     "shift": "peak_relocation",
-    "stroll": "plateau_walk",
+    "stroll": "annealing",
     "frontier": "knapsack",
     "climber": "hill_climbing",
     "kicker": "iterated_search",
-    "trader": "swaps",
+    "trader": "annealing",
     "prober": "linkage_detection",
 }
 

@@ -159,4 +159,4 @@ def test_unknown_parts_are_refused():
 
 
 def test_parts_keep_their_former_names():
-    assert ecga.Tracker(without=("shift", "trader")) == ecga.Tracker(without=("peak_relocation", "swaps"))
+    assert ecga.Tracker(without=("shift", "trader")) == ecga.Tracker(without=("peak_relocation", "annealing"))

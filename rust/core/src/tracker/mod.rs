@@ -25,7 +25,8 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use self::cache::fingerprint;
-use self::linkage::groups::{self, flipped};
+use self::linkage::groups;
+use self::local::moves;
 pub use self::proposers::Part;
 use self::proposers::{PARTS, Proposers};
 use self::retries::Retries;
@@ -123,8 +124,8 @@ impl Tracker {
             if self.order(&row, into).map_or(true, |order| std::mem::replace(&mut order.opening, true)) {
                 self.open();
             }
-        } else if let Some(flips) = self.shared.suggestions.pop() {
-            self.order(&flipped(&self.shared.best.row, &flips), into).ok();
+        } else if let Some(changes) = self.shared.suggestions.pop() {
+            self.order(&moves::applied(&self.shared.best.row, &changes, &self.shared.space), into).ok();
         } else if self.unopened > 0 || self.hits_allowed == 0 || !self.ask_proposers(into, interrupt)? {
             return Ok(self.anything_new(into) || self.try_again(into));
         }
@@ -191,8 +192,9 @@ impl Tracker {
                 }
                 None if attempt >= 8 => self.shared.random_row(),
                 _ => {
-                    let flips = self.shared.random_bits(1 + attempt);
-                    flipped(&self.shared.best.row, &flips)
+                    let variables = self.shared.random_variables(1 + attempt);
+                    let Shared { best, space, random, .. } = &mut self.shared;
+                    moves::applied(&best.row, &moves::varied(&variables, &best.row, space, random), space)
                 }
             };
             self.order(&row, into).ok();
@@ -341,11 +343,14 @@ impl Strategy for Tracker {
     }
 
     fn linkage(&self) -> Groups {
-        let links = &self.shared.links;
+        let Shared { links, space, facts, .. } = &self.shared;
+        let spelled = |variables: &[usize]| variables.iter().flat_map(|&variable| space.bits_of(variable)).collect();
+        let detected = links.groups().filter(|_| !facts.model.proven).map(spelled);
+        let groups: Groups = detected
+            .chain((0..space.len()).filter(|_| !space.is_binary()).map(|variable| spelled(&[variable])))
+            .collect();
         let found: Vec<_> = self.proposers.iter().flat_map(|proposer| proposer.links()).collect();
-        let detected = links.groups().filter(|_| !self.shared.facts.model.proven);
-        let known = links.known.iter().map(Vec::as_slice);
-        groups::components(self.shared.bits, found.iter().map(|link| &link[..]).chain(detected).chain(known))
+        groups::components(self.shared.bits, found.iter().map(|link| &link[..]).chain(groups.iter().map(Vec::as_slice)))
     }
 
     fn linkage_signature(&self) -> Option<u64> {
@@ -363,7 +368,11 @@ impl Strategy for Tracker {
 
     fn restore(&mut self, knowledge: Knowledge) {
         self.improvements = knowledge.generation;
-        knowledge.linkage.iter().for_each(|group| self.shared.links.learn(group));
+        for group in &knowledge.linkage {
+            let mut variables: Vec<usize> = group.iter().map(|&bit| self.shared.space.owner(bit)).collect();
+            variables.dedup();
+            self.shared.links.learn(&variables);
+        }
         self.proposers.each(|_, proposer| proposer.restore(&knowledge));
         if let Some(best) = knowledge.population.iter().next() {
             self.shared.best.row = Row::from_slice(&self.shared.space.canonical(best));

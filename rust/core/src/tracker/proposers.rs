@@ -78,13 +78,13 @@ pub trait Proposer {
     fn restore(&mut self, _knowledge: &Knowledge) {}
 }
 
-/// Each entry is a part, its name in earlier checkpoints if that differs, and the field that holds it.
+/// Each entry is a part, its names in earlier checkpoints, and the field that holds it.
 macro_rules! proposers {
-    ($($part:ident $(or $alias:literal)? => $field:ident: $kind:ty = $new:expr,)+) => {
+    ($($part:ident $(or $alias:literal)* => $field:ident: $kind:ty = $new:expr,)+) => {
         #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
         #[serde(rename_all = "snake_case")]
         pub enum Part {
-            $($(#[serde(alias = $alias)])? $part,)+
+            $($(#[serde(alias = $alias)])* $part,)+
         }
 
         pub const PARTS: &[Part] = &[$(Part::$part),+];
@@ -131,12 +131,11 @@ macro_rules! proposers {
 proposers! {
     Memory or "recall" => memory: memory::environments::Memory = |_| Default::default(),
     PeakRelocation or "shift" => peak_relocation: memory::peak_relocation::PeakRelocation = |_| Default::default(),
-    PlateauWalk or "stroll" => plateau_walk: local::plateau::PlateauWalk = |_| Default::default(),
+    Annealing or "stroll" or "trader" => annealing: local::annealing::Annealing = local::annealing::Annealing::new,
     Knapsack or "frontier" => knapsack: knapsack::Knapsack = |_| Default::default(),
     Surrogate => surrogate: surrogate::exact::Surrogate = surrogate::exact::Surrogate::new,
-    HillClimbing or "climber" => hill_climbing: local::hill_climbing::HillClimbing = local::hill_climbing::HillClimbing::new,
+    HillClimbing or "climber" => hill_climbing: local::hill_climbing::HillClimbing = |_| Default::default(),
     IteratedSearch or "kicker" => iterated_search: local::iterated::IteratedSearch = |_| Default::default(),
-    Swaps or "trader" => swaps: local::swaps::Swaps = local::swaps::Swaps::new,
     LinkageDetection or "prober" => linkage_detection: linkage::detection::LinkageDetection = linkage::detection::LinkageDetection::new,
     Bayesian => bayesian: surrogate::bayesian::Bayesian = |_| Default::default(),
     Pyramid => pyramid: linkage::pyramid::Pyramid = |_| Default::default(),

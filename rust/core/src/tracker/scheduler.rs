@@ -50,7 +50,7 @@ pub fn fading(effort: f64) -> f64 {
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 struct Account {
-    /// Its latest claim, as the scheduler weighs it, and whether that was urgent.
+    /// Its latest claim, as the scheduler weighs it, and whether that was mostly urgent.
     weight: f64,
     urgent: bool,
     /// Evaluations that it is owed.
@@ -86,7 +86,7 @@ impl Scheduler {
 
     pub fn hear(&mut self, claims: impl IntoIterator<Item = Claim>) {
         for (account, claim) in self.accounts.iter_mut().zip(claims) {
-            (account.weight, account.urgent) = (account.weigh(claim), claim.urgency > 0.0);
+            (account.weight, account.urgent) = (account.weigh(claim), claim.urgency > claim.routine);
         }
     }
 

@@ -6,18 +6,16 @@ use super::cache::Cache;
 use super::facts::{Facts, Limit};
 use super::surrogate::exact::Snapshot;
 use crate::bits::Row;
-use crate::estimate::update_rate;
 use crate::outcome::Outcome;
 use crate::random::Random;
 use crate::situation::Situation;
 use crate::space::Space;
 use crate::strategy::{Solution, Start};
-use crate::tracker::linkage::groups::{self, Bits, Links};
-use crate::tracker::local::descent::Step;
+use crate::tracker::linkage::groups::{Bits, Links, Variables};
+use crate::tracker::local::effects::Effects;
+use crate::tracker::local::moves::{Changes, Singles};
+use crate::tracker::local::terrain::Terrain;
 use crate::tracker::scale::Scale;
-
-/// The share of flips that change nothing, above which the search is on a plateau.
-const PLATEAU: f64 = 0.02;
 
 /// Evaluations per variable, and besides, in which a repair must gain: a few rounds of single moves.
 const PATIENCE: (f64, f64) = (4.0, 64.0);
@@ -38,15 +36,16 @@ pub struct Shared {
     pub best: Solution,
     /// The standard deviation of the noise, if there is any.
     pub noise: Option<f64>,
-    /// How often, lately, a flip left the value as it was.
-    neutrality: f64,
+    pub singles: Singles,
+    pub effects: Effects,
+    pub terrain: Terrain,
     pub cache: Cache,
     pub scale: Scale,
     pub links: Links,
     /// Earlier evaluations for the optimiser to repeat.
     pub doubts: Vec<Solution>,
     /// Moves to try on the best solution at once.
-    pub suggestions: Vec<Bits>,
+    pub suggestions: Vec<Changes>,
     pub facts: Facts,
     /// The best solution when a probe last found no change, and the clock then.
     pub settled: Option<Solution>,
@@ -59,6 +58,7 @@ pub struct Shared {
 
 impl Shared {
     pub fn new(start: &Start) -> Self {
+        let singles = Singles::new(&start.space);
         let mut shared = Self {
             bits: start.bits,
             space: start.space.clone(),
@@ -70,10 +70,12 @@ impl Shared {
             tickets: 0,
             best: Solution::new(&[], Outcome::FAILED),
             noise: None,
-            neutrality: 0.0,
             cache: Cache::new(&start.space),
+            effects: Effects::new(&singles),
+            singles,
+            terrain: Terrain::default(),
             scale: Scale::new(start.space.len()),
-            links: Links::new(start.bits, &start.groups),
+            links: Links::new(start.space.len()),
             doubts: Vec::new(),
             suggestions: Vec::new(),
             facts: Facts::default(),
@@ -92,18 +94,8 @@ impl Shared {
         self.tickets
     }
 
-    pub fn note_move(&mut self, step: &Step, outcome: Outcome) {
-        if step.flips.len() == 1 {
-            update_rate(&mut self.neutrality, outcome.value == step.from.value, 64.0);
-        }
-    }
-
-    pub fn on_plateau(&self) -> bool {
-        self.neutrality > PLATEAU
-    }
-
     pub fn promote(&mut self, row: &[u64], outcome: Outcome) {
-        self.links.reward(groups::difference(&self.best.row, row));
+        self.links.reward(self.space.differences(&self.best.row, row).collect());
         (self.best, self.promoted_at) = (Solution::new(row, outcome), self.clock);
     }
 
@@ -136,30 +128,38 @@ impl Shared {
         self.space.random(&mut self.random)
     }
 
-    pub fn random_bit(&mut self) -> usize {
-        self.random.below(self.bits)
+    pub fn random_variable(&mut self) -> usize {
+        self.random.below(self.space.len())
     }
 
-    /// `count` distinct positions, or all there are, in random order.
+    /// `count` distinct variables, or all there are, in random order.
+    pub fn random_variables(&mut self, count: usize) -> Variables {
+        self.distinct(count, self.space.len())
+    }
+
     pub fn random_bits(&mut self, count: usize) -> Bits {
-        if count > 16 || 2 * count > self.bits {
-            let mut all: Bits = (0..self.bits).collect();
+        self.distinct(count, self.bits)
+    }
+
+    fn distinct(&mut self, count: usize, bound: usize) -> Bits {
+        if count > 16 || 2 * count > bound {
+            let mut all: Bits = (0..bound).collect();
             self.random.shuffle(&mut all);
             all.truncate(count);
             return all;
         }
         let mut chosen = Bits::new();
         while chosen.len() < count {
-            let bit = self.random_bit();
-            if !chosen.contains(&bit) {
-                chosen.push(bit);
+            let drawn = self.random.below(bound);
+            if !chosen.contains(&drawn) {
+                chosen.push(drawn);
             }
         }
         chosen
     }
 
-    /// A size from `least` up, with a heavy tail: beyond `s` with probability about `least / s`.
+    /// A size from `least` up to half the variables, with a heavy tail: beyond `s` with probability about `least / s`.
     pub fn heavy_tailed(&mut self, least: usize) -> usize {
-        ((least as f64 / (1.0 - self.random.unit())) as usize).min(self.bits.div_ceil(2).max(least))
+        ((least as f64 / (1.0 - self.random.unit())) as usize).min(self.space.len().div_ceil(2).max(least))
     }
 }

@@ -10,13 +10,21 @@ use crate::strategy::Solution;
 use crate::tracker::linkage::groups::{Bits, flipped};
 use crate::tracker::shared::Shared;
 
+/// Enough to tell one unit from the next in a load of some millions.
 const MOST_BISECTIONS: usize = 24;
+/// Steps for a packing that only has to be near a load, and for one that may be the best: a few milliseconds.
+const EFFORT: (usize, usize) = (1 << 11, 1 << 18);
 /// The share by which a load that fits may miss its prediction, while the profits may be out of date.
 const SLACK: f64 = 0.05;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Budget {
     pub light: Scan,
+    /// Kept where the profits are not linear and the limit shows only in the value: a load then fits if this end
+    /// predicts it worse.
+    heavy: Option<Scan>,
+    /// The profits add up to the value of the best solution. If not, a packing is only a guess.
+    pub linear: bool,
     items: Vec<Item>,
     weights: Vec<f64>,
     /// The limit shows as a violation, and not in the value.
@@ -26,7 +34,10 @@ pub struct Budget {
     /// No load up to the first is worth a try, and the second is too much.
     bounds: (f64, f64),
     bisections: usize,
-    waiting: bool,
+    /// The capacity, if a violation has shown it and it has not been tried.
+    shown: Option<f64>,
+    /// The load that the trial that is out was packed for.
+    aim: Option<f64>,
     /// The heaviest point that fitted and the lightest that did not.
     witnesses: [Option<Solution>; 2],
 }
@@ -37,11 +48,10 @@ impl Budget {
             (|outcome: Outcome| outcome.value, !(a.centre.outcome.feasible() && b.centre.outcome.feasible()));
         let Solution { row, outcome } = &shared.best;
         let tolerance = shared.scale.tolerance(shared.bits);
-        let is_light = |scan: &Scan, other: &Scan| match explicit {
-            true => scan.centre.outcome.value <= other.centre.outcome.value,
-            false => (scan.predict(row, value) - outcome.value).abs() <= tolerance,
-        };
-        let (light, heavy) = [(a, b), (b, a)].into_iter().find(|(light, heavy)| is_light(light, heavy))?;
+        let miss = |scan: &Scan| (scan.predict(row, value) - outcome.value).abs();
+        let lighter = if explicit { a.centre.outcome > b.centre.outcome } else { miss(a) <= miss(b) };
+        let (light, heavy) = if lighter { (a, b) } else { (b, a) };
+        let linear = miss(light) <= tolerance;
         // A penalty that is subtracted from the value leaves the profit in what is measured at the heavy end.
         let subtracted = !explicit && heavy.predict(row, value) >= outcome.value - tolerance;
         let item = |bit: usize| {
@@ -52,28 +62,32 @@ impl Budget {
         };
         let mut items: Vec<Item> = bits::ones(&bits::xor(&a.centre.row, &b.centre.row)).map(item).collect();
         items.retain(|item| item.weight > 0.0 && (item.profit + item.weight).is_finite());
-        items.sort_by(|a, b| (b.profit / b.weight).total_cmp(&(a.profit / a.weight)));
+        items.sort_by(|a, b| b.ratio().total_cmp(&a.ratio()));
         let mut weights = vec![0.0; shared.bits];
         items.iter().for_each(|item| weights[item.bit] = item.weight);
+        items.retain(|item| item.profit > 0.0);
         let (light, witnesses) = (light.clone(), [None, None]);
         let mut budget = Self {
             light,
+            heavy: (!linear && !explicit).then(|| heavy.clone()),
+            linear,
             items,
             weights,
             explicit,
             stale: false,
             bounds: (0.0, 0.0),
             bisections: 0,
-            waiting: false,
+            shown: None,
+            aim: None,
             witnesses,
         };
         budget.reopen();
-        Some(budget)
+        (!budget.items.is_empty()).then_some(budget)
     }
 
     fn reopen(&mut self) {
         self.bounds = (0.0, self.weights.iter().sum());
-        (self.bisections, self.waiting, self.witnesses) = (MOST_BISECTIONS, false, [None, None]);
+        (self.bisections, self.shown, self.aim, self.witnesses) = (MOST_BISECTIONS, None, None, [None, None]);
     }
 
     pub fn changed(&mut self) {
@@ -104,29 +118,36 @@ impl Budget {
     fn fits(&self, row: &[u64], outcome: Outcome, shared: &Shared) -> bool {
         let part = if self.explicit { |outcome: Outcome| outcome.violation } else { |outcome: Outcome| outcome.value };
         let predicted = self.light.predict(row, part);
+        if let Some(heavy) = &self.heavy {
+            return (predicted - outcome.value).abs() < (heavy.predict(row, part) - outcome.value).abs();
+        }
         let gains = self.witnesses[0].as_ref().is_none_or(|fitting| outcome >= fitting.outcome);
         let slack = if self.stale && gains { SLACK * (predicted - part(self.light.centre.outcome)).abs() } else { 0.0 };
         self.explicit && outcome.feasible()
             || (predicted - part(outcome)).abs() <= shared.scale.tolerance(shared.bits) + slack
     }
 
-    fn middle(&self) -> f64 {
-        (self.bounds.0 + self.bounds.1) / 2.0
-    }
-
+    /// Halves the range of loads, and at last packs the largest that fits with full effort.
     pub fn next(&mut self) -> Option<Row> {
-        self.bisections = self.bisections.checked_sub(1).filter(|_| !self.waiting)?;
-        self.waiting = true;
-        let chosen: Bits =
-            packing::pack(&self.items, self.middle()).iter().map(|&index| self.items[index].bit).collect();
-        Some(flipped(&self.light.centre.row, &chosen))
+        if self.aim.is_some() || !self.bisecting() {
+            return None;
+        }
+        self.bisections -= 1;
+        let (low, high) = self.bounds;
+        let capacity = self.shown.take().or((self.bisections == 0).then_some(low));
+        let (aim, effort) = capacity.map_or(((low + high) / 2.0, EFFORT.0), |capacity| (capacity, EFFORT.1));
+        self.aim = Some(aim);
+        let chosen = self.items.iter().zip(packing::pack(&self.items, aim, effort)).filter(|(_, chosen)| *chosen);
+        Some(flipped(&self.light.centre.row, &chosen.map(|(item, _)| item.bit).collect::<Bits>()))
     }
 
     pub fn take(&mut self, row: &[u64], outcome: Outcome, shared: &Shared) {
-        let fits = self.fits(row, outcome, shared);
-        self.bounds =
-            if fits { (self.middle(), self.bounds.1) } else { (self.bounds.0, self.load(row).max(self.bounds.0)) };
+        let (Some(aim), (low, high)) = (self.aim.take(), self.bounds) else { return };
+        let (fits, load) = (self.fits(row, outcome, shared), self.load(row));
+        self.bounds = if fits { (aim, high) } else { (low, load.max(low)) };
+        if !fits && self.explicit && self.witnesses[1].is_none() {
+            self.shown = Some(load - outcome.violation).filter(|&capacity| capacity >= low);
+        }
         self.witnesses[usize::from(!fits)] = Some(Solution::new(row, outcome));
-        self.waiting = false;
     }
 }

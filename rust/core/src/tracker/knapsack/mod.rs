@@ -32,6 +32,8 @@ pub struct Knapsack {
     scans: usize,
     /// The last search found two opposite ends, whether or not they make a knapsack.
     limited: bool,
+    /// A packing from that search has been the best solution. Profits that are not linear are kept only then.
+    paid: bool,
     /// Searches in a row that found no budget, and when to make the next.
     failures: u32,
     search_at: u64,
@@ -47,7 +49,11 @@ impl Knapsack {
     }
 
     fn conclude(&mut self, budget: Option<Budget>, shared: &Shared) {
-        self.failures = if budget.is_some() { 0 } else { self.failures + 1 };
+        self.failures = match &budget {
+            Some(budget) if budget.linear => 0,
+            Some(_) => self.failures,
+            None => self.failures + 1,
+        };
         let rounds = if budget.is_some() { 32 } else { 1 << (2 * self.failures).min(16) };
         let pause = rounds * shared.bits as u64;
         *self = Self {
@@ -80,7 +86,7 @@ impl Proposer for Knapsack {
     fn claim(&self, shared: &Shared) -> Claim {
         let facts = &shared.facts;
         let urgency = match &self.budget {
-            _ if facts.relocating => 0.0,
+            _ if facts.relocating || !shared.space.is_binary() => 0.0,
             Some(budget) if budget.bisecting() => DECISIVE,
             _ if shared.noise.is_some() || shared.clock < self.search_at => 0.0,
             Some(_) => URGENT,
@@ -93,9 +99,9 @@ impl Proposer for Knapsack {
 
     fn publish(&self, shared: &mut Shared) {
         shared.facts.limit = match self.budget {
-            Some(_) => Limit::Knapsack,
-            None if self.limited => Limit::Binding,
-            None => Limit::Unknown,
+            Some(ref budget) if budget.linear => Limit::Knapsack,
+            _ if self.limited => Limit::Binding,
+            _ => Limit::Unknown,
         };
     }
 
@@ -120,7 +126,13 @@ impl Proposer for Knapsack {
 
     fn take(&mut self, ticket: u64, row: &[u64], outcome: Outcome, shared: &mut Shared) {
         if ticket == BISECTION {
-            return self.budget.iter_mut().for_each(|budget| budget.take(row, outcome, shared));
+            self.budget.iter_mut().for_each(|budget| budget.take(row, outcome, shared));
+            self.paid |= shared.promoted_at == shared.clock;
+            if !self.bisecting() && !self.paid && self.budget.as_ref().is_some_and(|budget| !budget.linear) {
+                self.conclude(None, shared);
+                self.limited = true;
+            }
+            return;
         }
         let Some(scan) = self.scan.as_mut().filter(|_| ticket >> 32 == self.era) else { return };
         scan.take(ticket as u32 as usize, outcome);

@@ -1,10 +1,10 @@
-//! Finds the few bits of a large set that cause something, by bisection, in about `log2(n)` tests each.
+//! Finds the few members of a large set that cause something, by bisection, in about `log2(n)` tests each.
 
 use serde::{Deserialize, Serialize};
 
 use crate::tracker::linkage::groups::{Bits, LARGEST_GROUP};
 
-/// The effect shows with `culprits` and all `suspects` flipped, and not with only the first `cleared` suspects.
+/// The effect shows with `culprits` and all `suspects` changed, and not with only the first `cleared` suspects.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Bisection {
     culprits: Bits,
@@ -20,7 +20,7 @@ pub enum Progress {
 }
 
 impl Bisection {
-    /// The effect must show with all `suspects` flipped, and not with none.
+    /// The effect must show with all `suspects` changed, and not with none.
     pub fn new(suspects: Bits) -> Self {
         Self { culprits: Bits::new(), suspects, cleared: Some(0) }
     }
@@ -33,7 +33,7 @@ impl Bisection {
         self.cleared.map_or(0, |cleared| (cleared + self.suspects.len()).div_ceil(2))
     }
 
-    /// The bits to flip in the next test.
+    /// The members to change in the next test.
     pub fn trial(&self) -> impl Iterator<Item = usize> + '_ {
         self.culprits.iter().chain(&self.suspects[..self.prefix()]).copied()
     }

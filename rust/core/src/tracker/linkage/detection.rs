@@ -1,16 +1,18 @@
 //! Finds groups by order reversal, which no monotone transform hides and noise only blurs.
 //!
-//! Flipping a bit of a local optimum loses. If the same flip gains once other bits are flipped too, then
+//! Changing a variable of a local optimum loses. If the same change gains once other variables are changed too, then
 //! some of those belong with it, and bisection finds which.
 
 use serde::{Deserialize, Serialize};
 use smallvec::smallvec;
 
-use crate::bits::{self, Row};
+use crate::bits::Row;
 use crate::estimate::{Estimate, update_rate};
 use crate::outcome::Outcome;
+use crate::space::Space;
 use crate::tracker::linkage::bisection::{Bisection, Progress};
-use crate::tracker::linkage::groups::{Bits, LARGEST_GROUP, flipped};
+use crate::tracker::linkage::groups::{LARGEST_GROUP, Variables};
+use crate::tracker::local::moves;
 use crate::tracker::proposers::{Proposer, Request};
 use crate::tracker::scheduler::Claim;
 use crate::tracker::shared::Shared;
@@ -22,46 +24,56 @@ const MOST_SAMPLES: f64 = 12.0;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 enum Stage {
-    /// Measures the flip's effect at the origin.
+    /// Measures the move's effect at the origin.
     Baseline,
-    /// Looks for a reversal with these bits flipped.
-    Seeking(Bits),
+    /// Looks for a reversal with these variables changed.
+    Seeking(Variables),
     Shrinking(Bisection),
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 struct Job {
     origin: Row,
-    /// The probed bit first.
-    group: Bits,
+    /// The other value of each variable.
+    other: Row,
+    /// The probed variable first.
+    group: Variables,
     stage: Stage,
     baseline: f64,
     /// An effect on the other side of this from the baseline is a reversal.
     threshold: f64,
     effect: Estimate,
-    /// The outcomes without and with the flip, and how many of the two were asked.
+    /// The outcomes without and with the move, and how many of the two were asked.
     pair: [Option<Outcome>; 2],
     asked: usize,
     misses: usize,
 }
 
 impl Job {
-    fn row(&self, side: usize) -> Row {
-        let mut row = flipped(&self.origin, &self.group[..side]);
+    fn row(&self, side: usize, space: &Space) -> Row {
+        let mut changed = Variables::from_slice(&self.group[..side]);
         match &self.stage {
             Stage::Baseline => {}
-            Stage::Seeking(flips) => flips.iter().for_each(|&bit| bits::flip(&mut row, bit)),
-            Stage::Shrinking(bisection) => bisection.trial().for_each(|bit| bits::flip(&mut row, bit)),
+            Stage::Seeking(context) => changed.extend_from_slice(context),
+            Stage::Shrinking(bisection) => changed.extend(bisection.trial()),
         }
-        row
+        moves::applied(&self.origin, &moves::copied(changed, &self.other, space), space)
     }
 
-    /// The first context flips every other bit, since a deceptive group reverses nowhere else.
+    /// The first context changes every other variable, since a deceptive group reverses nowhere else.
     fn seek(&mut self, shared: &mut Shared) {
-        let count = if self.misses == 0 { shared.bits } else { shared.bits / 2 + shared.random.below(shared.bits) / 2 };
-        let mut flips = shared.random_bits(count);
-        flips.retain(|bit| !self.group.contains(bit));
-        self.stage = Stage::Seeking(flips);
+        let all = shared.space.len();
+        let count = if self.misses == 0 { all } else { all / 2 + shared.random.below(all) / 2 };
+        let mut context = shared.random_variables(count);
+        context.retain(|variable| !self.group.contains(variable));
+        self.draw_others(&context, shared);
+        self.stage = Stage::Seeking(context);
+    }
+
+    fn draw_others(&mut self, variables: &[usize], shared: &mut Shared) {
+        for (variable, level) in moves::varied(variables, &self.origin, &shared.space, &mut shared.random) {
+            shared.space.set(&mut self.other, variable, level);
+        }
     }
 
     /// Takes one measurement of the effect, and returns whether the job goes on.
@@ -89,9 +101,9 @@ impl Job {
         match &mut self.stage {
             Stage::Baseline if reversed => return false,
             Stage::Baseline => self.baseline = mean,
-            Stage::Seeking(flips) if reversed && !flips.is_empty() => {
+            Stage::Seeking(context) if reversed && !context.is_empty() => {
                 self.threshold = if noise > 0.0 { (self.baseline + mean) / 2.0 } else { 0.0 };
-                self.stage = Stage::Shrinking(Bisection::new(std::mem::take(flips)));
+                self.stage = Stage::Shrinking(Bisection::new(std::mem::take(context)));
                 return true;
             }
             Stage::Seeking(_) => self.misses += 1,
@@ -109,9 +121,9 @@ impl Job {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct LinkageDetection {
     jobs: Vec<Option<Job>>,
-    /// Bits still to probe in this round.
-    agenda: Bits,
-    /// Which bits a job of this round has put in a group.
+    /// Variables still to probe in this round.
+    agenda: Variables,
+    /// Which variables a job of this round has put in a group.
     covered: Vec<bool>,
     /// How often a job ends with a group that is new and not too large.
     yield_rate: f64,
@@ -119,17 +131,22 @@ pub struct LinkageDetection {
 
 impl LinkageDetection {
     pub fn new(shared: &Shared) -> Self {
-        Self { jobs: vec![None; MOST_JOBS], agenda: Bits::new(), covered: vec![false; shared.bits], yield_rate: 1.0 }
+        Self {
+            jobs: vec![None; MOST_JOBS],
+            agenda: Variables::new(),
+            covered: vec![false; shared.space.len()],
+            yield_rate: 1.0,
+        }
     }
 
-    fn next_bit(&mut self, shared: &mut Shared) -> usize {
+    fn next_variable(&mut self, shared: &mut Shared) -> usize {
         loop {
             match self.agenda.pop() {
-                Some(bit) if self.covered[bit] => {}
-                Some(bit) => return bit,
+                Some(variable) if self.covered[variable] => {}
+                Some(variable) => return variable,
                 None => {
-                    self.agenda = shared.random_bits(shared.bits);
-                    self.agenda.sort_by_key(|&bit| shared.links.group_of(bit).is_empty());
+                    self.agenda = shared.random_variables(shared.space.len());
+                    self.agenda.sort_by_key(|&variable| shared.links.group_of(variable).is_empty());
                     self.covered.fill(false);
                 }
             }
@@ -137,21 +154,21 @@ impl LinkageDetection {
     }
 
     fn finish(&mut self, mut job: Job, shared: &mut Shared) {
-        let bit = job.group[0];
+        let variable = job.group[0];
         job.group.sort_unstable();
         let complete = job.misses == PATIENCE;
-        let new = complete && job.group.len() > 1 && *shared.links.group_of(bit) != job.group[..];
+        let new = complete && job.group.len() > 1 && *shared.links.group_of(variable) != job.group[..];
         // Under noise, groups that overlap cost more to find than they bring.
-        let within = |&bit: &usize| shared.links.group_of(bit).iter().all(|other| job.group.contains(other));
+        let within = |&variable: &usize| shared.links.group_of(variable).iter().all(|other| job.group.contains(other));
         let fits = shared.noise.is_none() || job.group.iter().all(within);
         update_rate(&mut self.yield_rate, new && fits, 8.0);
         if complete {
-            shared.links.forget(bit);
+            shared.links.forget(variable);
             shared.links.learn(&job.group);
-            job.group.iter().for_each(|&bit| self.covered[bit] = true);
+            job.group.iter().for_each(|&variable| self.covered[variable] = true);
         }
         if new {
-            shared.suggestions.push(job.group);
+            shared.suggestions.push(moves::varied(&job.group, &shared.best.row, &shared.space, &mut shared.random));
         }
     }
 }
@@ -173,9 +190,11 @@ impl Proposer for LinkageDetection {
         let ready = self.jobs.iter().position(|job| job.as_ref().is_some_and(|job| job.asked < 2));
         let slot = ready.or_else(|| self.jobs.iter().position(Option::is_none))?;
         if ready.is_none() {
-            self.jobs[slot] = Some(Job {
+            let variable = self.next_variable(shared);
+            let job = self.jobs[slot].insert(Job {
                 origin: shared.best.row.clone(),
-                group: smallvec![self.next_bit(shared)],
+                other: shared.best.row.clone(),
+                group: smallvec![variable],
                 stage: Stage::Baseline,
                 baseline: 0.0,
                 threshold: 0.0,
@@ -184,10 +203,11 @@ impl Proposer for LinkageDetection {
                 asked: 0,
                 misses: 0,
             });
+            job.draw_others(&[variable], shared);
         }
         let job = self.jobs[slot].as_mut()?;
         job.asked += 1;
-        Some((job.row(job.asked - 1), (2 * slot + job.asked - 1) as u64))
+        Some((job.row(job.asked - 1, &shared.space), (2 * slot + job.asked - 1) as u64))
     }
 
     fn take(&mut self, ticket: u64, _: &[u64], outcome: Outcome, shared: &mut Shared) {

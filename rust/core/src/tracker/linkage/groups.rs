@@ -1,4 +1,4 @@
-//! Linkage that needs no model of the values: groups of bits, and moves that have paid.
+//! Linkage that needs no model of the values: groups of variables, and moves that have paid.
 
 use std::collections::VecDeque;
 use std::hash::{BuildHasher, Hash};
@@ -14,7 +14,9 @@ use crate::strategy::Groups;
 /// Bit positions, ascending unless said otherwise.
 pub type Bits = SmallVec<[usize; 5]>;
 
-/// The most bits in a learned group or term.
+pub type Variables = SmallVec<[usize; 5]>;
+
+/// The most variables in a learned group or term.
 pub const LARGEST_GROUP: usize = 12;
 
 pub fn flipped(row: &[u64], positions: &[usize]) -> Row {
@@ -54,29 +56,19 @@ pub fn components<'a>(bits: usize, sets: impl IntoIterator<Item = &'a [usize]>) 
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Links {
-    /// Groups that the user declared.
-    pub known: Groups,
-    /// For each bit, the latest group found to hold it, or nothing.
-    learned: Vec<Bits>,
-    /// For each bit, the latest of its partners in the groups before that.
-    earlier: Vec<Bits>,
+    /// For each variable, the latest group found to hold it, or nothing.
+    learned: Vec<Variables>,
+    /// For each variable, the latest of its partners in the groups before that.
+    earlier: Vec<Variables>,
     /// Most recent first.
-    paid: VecDeque<Bits>,
+    paid: VecDeque<Variables>,
     signature: u64,
 }
 
 impl Links {
-    pub fn new(bits: usize, known: &Groups) -> Self {
-        let known = known.iter().filter(|group| group.len() > 1).cloned().collect();
-        let mut links = Self {
-            known,
-            learned: vec![Bits::new(); bits],
-            earlier: vec![Bits::new(); bits],
-            paid: VecDeque::new(),
-            signature: 0,
-        };
-        links.known.clone().iter().for_each(|group| links.learn(group));
-        links
+    pub fn new(variables: usize) -> Self {
+        let none = vec![Variables::new(); variables];
+        Self { learned: none.clone(), earlier: none, paid: VecDeque::new(), signature: 0 }
     }
 
     /// Differs whenever the learned groups do.
@@ -84,23 +76,23 @@ impl Links {
         self.signature
     }
 
-    pub fn group_of(&self, bit: usize) -> &[usize] {
-        &self.learned[bit]
+    pub fn group_of(&self, variable: usize) -> &[usize] {
+        &self.learned[variable]
     }
 
     pub fn learn(&mut self, group: &[usize]) {
         if (2..=LARGEST_GROUP).contains(&group.len()) {
-            for &bit in group {
-                self.forget(bit);
-                self.learned[bit] = Bits::from_slice(group);
-                self.signature ^= signature((bit, group));
+            for &variable in group {
+                self.forget(variable);
+                self.learned[variable] = Variables::from_slice(group);
+                self.signature ^= signature((variable, group));
             }
         }
     }
 
-    pub fn forget(&mut self, bit: usize) {
-        let (group, earlier) = (std::mem::take(&mut self.learned[bit]), &mut self.earlier[bit]);
-        self.signature ^= if group.is_empty() { 0 } else { signature((bit, &group[..])) };
+    pub fn forget(&mut self, variable: usize) {
+        let (group, earlier) = (std::mem::take(&mut self.learned[variable]), &mut self.earlier[variable]);
+        self.signature ^= if group.is_empty() { 0 } else { signature((variable, &group[..])) };
         earlier.retain(|other| !group.contains(other));
         earlier.insert_from_slice(0, &group);
         earlier.truncate(LARGEST_GROUP);
@@ -108,20 +100,20 @@ impl Links {
 
     /// The learned groups, each once.
     pub fn groups(&self) -> impl Iterator<Item = &[usize]> {
-        let first_holder = |group: &Bits| group.iter().copied().find(|&bit| self.learned[bit] == *group);
+        let first_holder = |group: &Variables| group.iter().copied().find(|&variable| self.learned[variable] == *group);
         self.learned
             .iter()
             .enumerate()
-            .filter(move |(bit, group)| first_holder(group) == Some(*bit))
+            .filter(move |(variable, group)| first_holder(group) == Some(*variable))
             .map(|(_, g)| &g[..])
     }
 
-    /// About `size` bits that groups connect to `seed`, nearest first; fewer if there are no more.
-    pub fn neighbourhood(&self, seed: usize, size: usize, random: &mut Random) -> Bits {
-        let (mut region, mut visited) = (Bits::from_slice(&[seed]), 0);
+    /// About `size` variables that groups connect to `seed`, nearest first; fewer if there are no more.
+    pub fn neighbourhood(&self, seed: usize, size: usize, random: &mut Random) -> Variables {
+        let (mut region, mut visited) = (Variables::from_slice(&[seed]), 0);
         while region.len() < size && visited < region.len() {
-            let (bit, known) = (region[visited], region.len());
-            for &other in self.learned[bit].iter().chain(&self.earlier[bit]) {
+            let (variable, known) = (region[visited], region.len());
+            for &other in self.learned[variable].iter().chain(&self.earlier[variable]) {
                 if !region.contains(&other) {
                     region.push(other);
                 }
@@ -132,16 +124,16 @@ impl Links {
         region
     }
 
-    pub fn reward(&mut self, flips: Bits) {
-        if (2..=LARGEST_GROUP).contains(&flips.len()) {
-            self.paid.retain(|other| *other != flips);
-            self.paid.push_front(flips);
+    pub fn reward(&mut self, moved: Variables) {
+        if (2..=LARGEST_GROUP).contains(&moved.len()) {
+            self.paid.retain(|other| *other != moved);
+            self.paid.push_front(moved);
             self.paid.truncate((self.learned.len() / 3).clamp(4, 256));
         }
     }
 
-    /// Moves of several bits that are worth a try: those that paid, then whole groups.
+    /// Moves of several variables that are worth a try: those that paid, then whole groups.
     pub fn shortcuts(&self) -> impl Iterator<Item = &[usize]> {
-        self.paid.iter().map(|flips| &flips[..]).chain(self.groups())
+        self.paid.iter().map(|moved| &moved[..]).chain(self.groups())
     }
 }

@@ -4,18 +4,23 @@
 //! make it worse. Each time it improves, it joins the next level.
 
 use serde::{Deserialize, Serialize};
-use smallvec::smallvec;
 
 use crate::bits::{self, Rows};
 use crate::outcome::Outcome;
 use crate::strategy::Solution;
-use crate::tracker::linkage::groups::Bits;
 use crate::tracker::linkage::tree::{LinkageTree, MOST_LEAVES};
-use crate::tracker::local::descent::Descent;
+use crate::tracker::local::moves::{self, Changes, Kind, Move};
+use crate::tracker::local::rounds::Rounds;
+use crate::tracker::local::walk::{Acceptance, Walk};
 use crate::tracker::proposers::{Proposer, Request};
 use crate::tracker::scheduler::Claim;
 use crate::tracker::shared::Shared;
 
+/// A population needs a long epoch to pay: its weight is 1 after so many evaluations for each variable, or a third
+/// of that where nothing better is in sight.
+const MATURITY: f64 = 100.0;
+/// The least and the most routine weight.
+const WEIGHTS: (f64, f64) = (0.1, 4.0);
 const MOST_LANES: usize = 16;
 const MOST_LEVELS: usize = 24;
 const LEVEL_CAPACITY: usize = 1024;
@@ -37,32 +42,47 @@ impl Level {
         }
         self.added_since_tree += 1;
         if self.rows.len() > 1 && 8 * self.added_since_tree >= self.rows.len() {
-            let first = shared.random_bit();
-            let mut window: Vec<usize> = (0..shared.bits.min(MOST_LEAVES)).map(|i| (first + i) % shared.bits).collect();
+            let (first, all) = (shared.random_variable(), shared.space.len());
+            let mut window: Vec<usize> = (0..all.min(MOST_LEAVES)).map(|index| (first + index) % all).collect();
             shared.random.shuffle(&mut window);
-            (self.tree, self.added_since_tree) = (LinkageTree::new(&self.rows, &window), 0);
+            (self.tree, self.added_since_tree) = (LinkageTree::new(&self.columns(&window, row, shared), &window), 0);
         }
     }
 
-    /// Where in the cluster some member differs from `row`.
-    fn donation(&self, cluster: &[usize], row: &[u64], shared: &mut Shared) -> Option<Bits> {
-        let (first, count) = (shared.random.below(self.rows.len()), self.rows.len());
+    /// For each variable, the members that have the value of `newest`, or for an ordered one at least that.
+    fn columns(&self, variables: &[usize], newest: &[u64], shared: &Shared) -> Rows {
+        let (space, mut columns) = (&shared.space, Rows::zeros(self.rows.len(), variables.len()));
+        for (column, &variable) in columns.iter_mut().zip(variables) {
+            let (pivot, ordered) = (space.level(newest, variable), Kind::of(space.domain(variable)) == Kind::Ordered);
+            let levels = self.rows.iter().map(|row| space.level(row, variable)).enumerate();
+            levels
+                .filter(|&(_, level)| level == pivot || ordered && level > pivot)
+                .for_each(|(member, _)| bits::flip(column, member));
+        }
+        columns
+    }
+
+    /// The values in the cluster of some member that differs from `row` there.
+    fn donation(&self, cluster: &[usize], row: &[u64], shared: &mut Shared) -> Option<Changes> {
+        let (first, count, space) = (shared.random.below(self.rows.len()), self.rows.len(), &shared.space);
         let donors = (0..count.min(MOST_DONORS)).map(|index| self.rows.row((first + index) % count));
-        let differences =
-            |donor| cluster.iter().copied().filter(|&bit| bits::get(donor, bit) != bits::get(row, bit)).collect();
-        donors.map(differences).find(|flips: &Bits| !flips.is_empty())
+        let gift = |donor| {
+            let differs = |&variable: &usize| space.level(donor, variable) != space.level(row, variable);
+            moves::copied(cluster.iter().copied().filter(differs), donor, space)
+        };
+        donors.map(gift).find(|changes| !changes.is_empty())
     }
 }
 
 /// One solution on its way up.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 struct Lane {
-    descent: Descent,
+    walk: Walk,
+    rounds: Rounds,
     /// The level and the cluster to mix next, once it has climbed.
     mixing: Option<(usize, usize)>,
     /// Its outcome when it reached this level.
     entered: Outcome,
-    waiting: bool,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -74,17 +94,17 @@ pub struct Pyramid {
 
 impl Pyramid {
     /// Now and then the best solution goes up instead of a random one, so that it both gives and takes.
-    fn start(&mut self, shared: &mut Shared) -> Lane {
+    fn start(&mut self, shared: &mut Shared) -> Option<Request> {
         self.started += 1;
-        let descent = if self.started % 8 == 4 {
-            Descent::new(shared.best.clone(), Vec::new())
+        let (walk, climbing, request) = if self.started % 8 == 4 {
+            (Walk::new(shared.best.clone(), shared), 0, None)
         } else {
-            let singles = shared.random_bits(shared.bits).into_iter().map(|bit| smallvec![bit]);
-            let mut descent = Descent::new(Solution::new(&shared.random_row(), Outcome::FAILED), singles.collect());
-            descent.try_first(Bits::new());
-            descent
+            let (walk, request) = Walk::unmeasured(shared.random_row(), shared);
+            (walk, shared.space.len(), Some(request))
         };
-        Lane { descent, mixing: None, entered: Outcome::FAILED, waiting: false }
+        let rounds = Rounds::of_variables(&shared.random_variables(climbing), shared);
+        self.lanes.push(Lane { walk, rounds, mixing: None, entered: Outcome::FAILED });
+        request
     }
 
     fn add(&mut self, level: usize, row: &[u64], shared: &mut Shared) {
@@ -102,20 +122,25 @@ impl Pyramid {
         loop {
             let lane = &mut self.lanes[slot];
             let reached = match &mut lane.mixing {
-                None if !lane.descent.settled() => return lane.descent.next(slot as u64),
-                None => 0,
+                None => match lane.rounds.next(&mut lane.walk, shared) {
+                    None => 0,
+                    request => return request,
+                },
                 Some((height, index)) => {
                     let level = self.levels.get(*height)?;
                     while let Some(cluster) = level.tree.cluster(*index) {
                         *index += 1;
-                        if let Some(flips) = level.donation(cluster, &lane.descent.centre.row, shared) {
-                            return Some(lane.descent.make(flips, slot as u64));
+                        let donation = level.donation(cluster, &lane.walk.centre.row, shared);
+                        if let Some(request) =
+                            donation.and_then(|changes| lane.walk.make(Move::Assign(changes), 0.0, shared))
+                        {
+                            return Some(request);
                         }
                     }
                     *height + 1
                 }
             };
-            let Solution { row, outcome } = lane.descent.centre.clone();
+            let Solution { row, outcome } = lane.walk.centre.clone();
             lane.mixing = Some((reached, 0));
             if outcome > std::mem::replace(&mut lane.entered, outcome) {
                 self.add(reached, &row, shared);
@@ -129,32 +154,36 @@ impl Proposer for Pyramid {
         if !shared.facts.repaired() {
             return Claim::IDLE;
         }
-        // A population needs a long epoch to pay.
-        Claim::routine(if shared.explained() { 0.1 } else { (shared.age() / 100.0).clamp(0.1, 2.0) })
+        let maturity = if shared.facts.model.promising || shared.limited() { MATURITY } else { MATURITY / 3.0 };
+        Claim::routine(if shared.explained() {
+            WEIGHTS.0
+        } else {
+            (shared.age() / maturity).clamp(WEIGHTS.0, WEIGHTS.1)
+        })
     }
 
     fn next(&mut self, shared: &mut Shared) -> Option<Request> {
-        let slot = self.lanes.iter().position(|lane| !lane.waiting).unwrap_or(self.lanes.len());
-        if slot == MOST_LANES {
-            return None;
-        }
-        if slot == self.lanes.len() {
-            let lane = self.start(shared);
-            self.lanes.push(lane);
-        }
         loop {
-            if let Some(request) = self.advance(slot, shared) {
-                self.lanes[slot].waiting = true;
-                return Some(request);
+            let request = match self.lanes.iter().position(|lane| !lane.walk.waiting()) {
+                Some(slot) => self.advance(slot, shared).or_else(|| {
+                    self.lanes.remove(slot);
+                    None
+                }),
+                None if self.lanes.len() == MOST_LANES => return None,
+                None => self.start(shared),
+            };
+            if request.is_some() {
+                return request;
             }
-            self.lanes[slot] = self.start(shared);
         }
     }
 
-    fn take(&mut self, ticket: u64, row: &[u64], outcome: Outcome, _: &mut Shared) {
-        let lane = &mut self.lanes[ticket as usize];
-        lane.waiting = false;
-        lane.descent.take(ticket, row, outcome);
+    fn take(&mut self, ticket: u64, row: &[u64], outcome: Outcome, shared: &mut Shared) {
+        for lane in &mut self.lanes {
+            if let Some(step) = lane.walk.take(ticket, row, outcome, Acceptance::NoWorse) {
+                return lane.rounds.learn(&step, shared);
+            }
+        }
     }
 
     /// The levels hold no values, and what they show of the linkage may outlast a change; the top goes, since it

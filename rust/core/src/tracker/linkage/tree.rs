@@ -1,28 +1,28 @@
-//! Clusters the bits of a set of solutions by normalised mutual information, with average linkage.
+//! Clusters the variables of a set of solutions by normalised mutual information, with average linkage.
 
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use crate::bits::{self, Rows};
+use crate::bits::Rows;
 
-/// The distance matrix is quadratic, so a longer string is clustered one window at a time.
+/// The distance matrix is quadratic, so a larger space is clustered one window at a time.
 pub const MOST_LEAVES: usize = 1024;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct LinkageTree {
     /// In an order in which every cluster is contiguous.
     leaves: Vec<usize>,
-    /// Smallest first. The root is left out, and so are parts of a cluster whose bits always go together.
+    /// Smallest first. The root is left out, and so are parts of a cluster whose variables always go together.
     clusters: Vec<Range<usize>>,
 }
 
 impl LinkageTree {
-    /// Ties go by the order of `positions`.
-    pub fn new(rows: &Rows, positions: &[usize]) -> Self {
-        let count = positions.len();
-        let mut distance = distances(rows, positions);
-        let mut members: Vec<Vec<usize>> = positions.iter().map(|&bit| vec![bit]).collect();
+    /// Each variable has a column, with a bit for each solution. Ties go by their order.
+    pub fn new(columns: &Rows, variables: &[usize]) -> Self {
+        let count = variables.len();
+        let mut distance = distances(columns);
+        let mut members: Vec<Vec<usize>> = (0..count).map(|leaf| vec![leaf]).collect();
         // Each cluster by its first leaf and its size; a merge appends one list of members to the other.
         let mut clusters = Vec::new();
         let (mut alive, mut chain): (Vec<usize>, Vec<usize>) = ((0..count).collect(), Vec::new());
@@ -49,8 +49,9 @@ impl LinkageTree {
             members[a].extend(absorbed);
         }
         let leaves = members.concat();
-        let mut place = vec![0; rows.bits()];
-        leaves.iter().enumerate().for_each(|(index, &bit)| place[bit] = index);
+        let mut place = vec![0; count];
+        leaves.iter().enumerate().for_each(|(index, &leaf)| place[leaf] = index);
+        let leaves = leaves.iter().map(|&leaf| variables[leaf]).collect();
         clusters.sort_by_key(|&(_, size)| size);
         Self { leaves, clusters: clusters.iter().map(|&(first, size)| place[first]..place[first] + size).collect() }
     }
@@ -61,14 +62,8 @@ impl LinkageTree {
 }
 
 /// `2 - (H(a) + H(b)) / H(a, b)` for each pair of columns, and infinity on the diagonal.
-fn distances(rows: &Rows, positions: &[usize]) -> Vec<f32> {
-    let (total, count) = (rows.len(), positions.len());
-    let mut columns = Rows::zeros(total, count);
-    for (column, &bit) in columns.iter_mut().zip(positions) {
-        rows.iter()
-            .enumerate()
-            .for_each(|(index, row)| column[index / 64] |= u64::from(bits::get(row, bit)) << (index % 64));
-    }
+fn distances(columns: &Rows) -> Vec<f32> {
+    let (total, count) = (columns.bits(), columns.len());
     let surprise = |carriers: usize| -(carriers as f32) * libm::log2f(carriers.max(1) as f32 / total as f32);
     let surprise: Vec<f32> = (0..=total).map(surprise).collect();
     let both = |a: &[u64], b: &[u64]| a.iter().zip(b).map(|(a, b)| (a & b).count_ones() as usize).sum::<usize>();

@@ -1,66 +1,83 @@
-//! What flipping each bit did when it was last tried.
+//! What each single move did when it was last tried.
 
 use serde::{Deserialize, Serialize};
 
-use crate::bits;
-use crate::tracker::linkage::groups::Bits;
-use crate::tracker::shared::Shared;
+use super::moves::{Kind, Singles};
+use super::walk::Step;
+use crate::space::Space;
+
+/// Keeps sums and differences of effects finite.
+const LARGEST: f64 = 1e300;
+
+/// Effects that hold wherever the walk goes: each value of a variable has a score, and a move gains the difference.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Scores(Vec<f64>);
+
+impl Scores {
+    pub fn new(singles: &Singles) -> Self {
+        Self(vec![f64::NAN; singles.count()])
+    }
+
+    /// The effect of a move whose variable is at `level`, if it is known. A step's effect depends on its stride.
+    #[inline]
+    pub fn effect(&self, single: usize, level: u64, singles: &Singles, space: &Space) -> Option<f64> {
+        let (variable, score) = (singles.variable(single), self.0[single]);
+        let effect = match Kind::of(space.domain(variable)) {
+            Kind::Toggle if level == 0 => score,
+            Kind::Toggle => -score,
+            Kind::Ordered => return None,
+            Kind::Choice => score - self.0[singles.to(variable, level)],
+        };
+        (!effect.is_nan()).then_some(effect)
+    }
+
+    pub fn record(&mut self, single: usize, level: u64, effect: f64, singles: &Singles, space: &Space) {
+        let (variable, effect) = (singles.variable(single), effect.clamp(-LARGEST, LARGEST));
+        self.0[single] = match Kind::of(space.domain(variable)) {
+            Kind::Toggle if level == 1 => -effect,
+            Kind::Toggle | Kind::Ordered => effect,
+            Kind::Choice => {
+                let own = &mut self.0[singles.to(variable, level)];
+                *own = if own.abs() < LARGEST { *own } else { 0.0 };
+                *own + effect
+            }
+        };
+    }
+}
+
+/// A move's last trial from the best solution.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub struct AtBest {
+    /// Of making the move now, and the value that it led to.
+    pub effect: f64,
+    pub value: f64,
+    /// The changes since.
+    pub age: u32,
+}
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Effects {
-    effects: Vec<f64>,
-    /// For each bit, the changes since it was tried.
-    ages: Vec<u32>,
+    pub latest: Scores,
+    /// How far its walk had travelled when each move was last tried.
+    pub tried_at: Vec<u64>,
+    pub at_best: Vec<AtBest>,
 }
 
 impl Effects {
-    pub fn new(bits: usize) -> Self {
-        Self { effects: vec![0.0; bits], ages: vec![0; bits] }
+    pub fn new(singles: &Singles) -> Self {
+        let count = singles.count();
+        Self { latest: Scores::new(singles), tried_at: vec![0; count], at_best: vec![AtBest::default(); count] }
     }
 
-    pub fn of(&self, bit: usize) -> f64 {
-        self.effects[bit]
-    }
-
-    /// The bit was flipped, so flipping it now would undo that.
-    pub fn reverse(&mut self, bit: usize) {
-        self.effects[bit] *= -1.0;
+    /// Takes a single move from the best solution, and returns what the one before it had shown.
+    pub fn record_at_best(&mut self, single: usize, step: &Step) -> AtBest {
+        let (effect, value) = (step.effect(), step.to.value);
+        let effect = if effect.is_nan() { 0.0 } else { effect.clamp(-LARGEST, LARGEST) };
+        let (effect, value) = if step.followed { (-effect, step.trial.from.value) } else { (effect, value) };
+        std::mem::replace(&mut self.at_best[single], AtBest { effect, value, age: 0 })
     }
 
     pub fn changed(&mut self) {
-        self.ages.iter_mut().for_each(|age| *age = age.saturating_add(1));
-    }
-
-    /// Returns whether a change has altered the effect by more than noise, or a mild transform, explains.
-    pub fn record(&mut self, bit: usize, effect: f64, followed: bool, noise: f64) -> bool {
-        let (effect, before) = (effect.max(f64::MIN), self.effects[bit]);
-        self.effects[bit] = if followed { -effect } else { effect };
-        std::mem::take(&mut self.ages[bit]) > 0 && (effect - before).abs() > 0.3 * before.abs() + 4.0 * noise
-    }
-
-    /// The order in which to try the bits. Those that cost least are the likeliest to gain now, and age makes up
-    /// for cost, so that every bit has its turn however short the epochs. One bit of every group comes before the
-    /// second of any, as one is enough to show that a group has moved.
-    pub fn order(&self, shared: &mut Shared) -> Bits {
-        let mut order = shared.random_bits(shared.bits);
-        let promise = |bit: usize| self.effects[bit] / f64::from(self.ages[bit].max(1)).powi(2);
-        order.sort_by(|&a, &b| promise(b).total_cmp(&promise(a)));
-        let mut seen = vec![0; shared.bits];
-        let mut ranks = vec![0; shared.bits];
-        for &bit in &order {
-            let leader = shared.links.group_of(bit).first().map_or(bit, |&leader| leader);
-            ranks[bit] = seen[leader] / self.ages[bit].max(1);
-            seen[leader] += 1;
-        }
-        order.sort_by_key(|&bit| ranks[bit]);
-        order
-    }
-
-    /// A bit that has the given value in `row`, by tournament on its effect.
-    pub fn promising(&self, row: &[u64], value: bool, shared: &mut Shared) -> usize {
-        let entrants = shared.heavy_tailed(2).min(16);
-        let draws = (0..4 * shared.bits).map(|_| shared.random.below(shared.bits));
-        let matching = draws.filter(|&bit| bits::get(row, bit) == value).take(entrants);
-        matching.max_by(|&a, &b| self.effects[a].total_cmp(&self.effects[b])).unwrap_or(0)
+        self.at_best.iter_mut().for_each(|seen| seen.age = seen.age.saturating_add(1));
     }
 }

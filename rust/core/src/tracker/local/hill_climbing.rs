@@ -1,185 +1,253 @@
-//! Repairs and improves the best solution by local search, comparing outcomes only.
+//! Repairs and improves the best solution by descent, with mutations between rounds. It compares outcomes only.
 
 use serde::{Deserialize, Serialize};
-use smallvec::smallvec;
 
-use crate::bits;
+use super::effects::AtBest;
+use super::moves::{self, Changes, Move};
+use super::rounds::{Rounds, WIDEST};
+use super::terrain;
+use super::value_matching::ValueMatching;
+use super::walk::{Acceptance, Step, Walk};
 use crate::estimate::update_rate;
 use crate::outcome::Outcome;
-use crate::tracker::linkage::groups::{self, Bits};
-use crate::tracker::local::descent::Descent;
-use crate::tracker::local::effects::Effects;
+use crate::tracker::linkage::groups::Variables;
 use crate::tracker::proposers::{Proposer, Request};
 use crate::tracker::scheduler::{Claim, URGENT};
 use crate::tracker::shared::Shared;
 
-/// The largest group whose every pattern is tried after a change.
-const LARGEST_ENUMERATED: usize = 6;
-/// Rounds' worth of random moves between rounds, at the least; more the longer nothing has been gained.
+/// The most patterns of a group that are all tried after a change has touched it.
+const MOST_PATTERNS: u64 = 64;
+/// Rounds' worth of mutations between rounds, at the least; more the longer nothing has been gained.
 const MUTATING: usize = 2;
+/// An effect that differs by this share from that before a change shows more than a mild transform does.
+const TOUCHED: f64 = 0.3;
+/// After a change an ordered variable is probably near its best, so it starts with this stride.
+const NEARBY: f64 = 1.0 / 16.0;
+/// Rounds without a finished descent, over any number of epochs, after which other searches no longer wait for it.
+const LONGEST_REPAIR: usize = 12;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct HillClimbing {
-    descent: Option<Descent>,
-    /// Random moves to make before the next round.
+struct Climb {
+    walk: Walk,
+    rounds: Rounds,
+    /// Mutations to make before the next round.
     mutations_left: usize,
-    /// The first descent of the epoch has ended.
+    /// The first descent has ended.
     repaired: bool,
-    effects: Effects,
-    /// Groups that a change has touched, each with the number of its patterns still to try.
-    touched: Vec<(Bits, usize)>,
-    /// How often its latest moves in this epoch gained.
+    /// Groups that the change has touched, each with the number of its patterns still to try.
+    touched: Vec<(Variables, u64)>,
+    /// How often its latest moves gained.
     luck: f64,
     /// When the last request was made, and whether the cache answered it: then small moves may be used up.
     asked_at: u64,
     repeating: bool,
 }
 
-impl HillClimbing {
-    pub fn new(shared: &Shared) -> Self {
-        let (effects, touched) = (Effects::new(shared.bits), Vec::new());
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct HillClimbing {
+    climb: Option<Climb>,
+    /// Moves since a descent last ended.
+    unfinished: usize,
+    matching: ValueMatching,
+}
+
+/// Single moves, then shortcuts. Those that cost least are the likeliest to gain now, and age makes up for cost, so
+/// that every move has its turn however short the epochs. One move of every group comes before the second of any, as
+/// one is enough to show that a group has moved.
+fn plan(shared: &mut Shared) -> Vec<Move> {
+    let mut order: Vec<usize> = (0..shared.singles.count()).collect();
+    shared.random.shuffle(&mut order);
+    let seen = &shared.effects.at_best;
+    let promise = |single: usize| seen[single].effect / f64::from(seen[single].age.max(1)).powi(2);
+    order.sort_by(|&a, &b| promise(b).total_cmp(&promise(a)));
+    let (mut turns, mut ranks) = (vec![0; shared.space.len()], vec![0; order.len()]);
+    for &single in &order {
+        let variable = shared.singles.variable(single);
+        let leader = shared.links.group_of(variable).first().map_or(variable, |&leader| leader);
+        ranks[single] = turns[leader] / seen[single].age.max(1);
+        turns[leader] += 1;
+    }
+    order.sort_by_key(|&single| ranks[single]);
+    let shortcuts = shared.links.shortcuts().map(|group| Move::Vary(group.into()));
+    order.into_iter().map(Move::Single).chain(shortcuts).collect()
+}
+
+/// New values for part of a group, or for a few variables.
+fn mutation(shared: &mut Shared) -> Variables {
+    let (variable, count) =
+        (shared.random_variable(), shared.heavy_tailed(if shared.space.is_binary() { 2 } else { 1 }));
+    let Shared { links, random, .. } = shared;
+    let group = if random.below(3) > 0 { links.group_of(variable) } else { &[] };
+    if group.is_empty() {
+        shared.random_variables(count)
+    } else {
+        group.iter().copied().filter(|_| random.below(2) == 0).collect()
+    }
+}
+
+impl Climb {
+    fn new(shared: &mut Shared) -> Self {
         Self {
-            descent: None,
+            walk: Walk::new(shared.best.clone(), shared),
+            rounds: Rounds::new(plan(shared), if shared.epoch_start == 0 { WIDEST } else { NEARBY }),
             mutations_left: 0,
             repaired: false,
-            effects,
-            touched,
+            touched: Vec::new(),
             luck: 0.0,
             asked_at: 0,
             repeating: false,
         }
     }
 
-    /// Single bits, then shortcuts.
-    fn plan(&self, shared: &mut Shared) -> Vec<Bits> {
-        let singles = self.effects.order(shared).into_iter().map(|bit| smallvec![bit]);
-        singles.chain(shared.links.shortcuts().map(Bits::from_slice)).collect()
+    /// After a gain, the rest of the same group is the likeliest place for another.
+    fn follow_up(&mut self, moved: &[usize], shared: &Shared) {
+        if let &[variable] = moved
+            && let group @ [_, ..] = shared.links.group_of(variable)
+        {
+            let others = group.iter().filter(|&&other| other != variable).flat_map(|&other| shared.singles.of(other));
+            others.for_each(|single| self.walk.try_first(Move::Single(single)));
+            self.walk.try_first(Move::Vary(group.into()));
+        }
     }
 
-    /// Moves to the best solution if another source has found it.
-    fn catch_up(&mut self, shared: &mut Shared) {
-        let Some(descent) = &mut self.descent else {
-            self.descent = Some(Descent::new(shared.best.clone(), self.plan(shared)));
-            return;
-        };
-        let (own, best) = (&descent.centre, &shared.best);
-        if shared.noise.is_some() && own.row != best.row || own.outcome < best.outcome {
-            let flips = groups::difference(&own.row, &best.row);
-            descent.centre = best.clone();
-            if !flips.is_empty() {
-                descent.another_round();
-                follow_up(descent, &flips, shared);
+    /// Goes to the best solution if another proposer has found it.
+    fn catch_up(&mut self, shared: &Shared) {
+        let (own, best) = (&self.walk.centre, &shared.best);
+        if shared.noise.is_some() || own.outcome < best.outcome {
+            let moved = self.walk.return_to_best(shared);
+            if !moved.is_empty() {
+                self.rounds.another_round();
+                self.follow_up(&moved, shared);
             }
         }
     }
 
     /// The next pattern of a touched group, once every move has had a turn.
-    fn enumerate(&mut self, ticket: u64) -> Option<Request> {
-        let descent = self.descent.as_mut().filter(|descent| descent.between_rounds())?;
-        let (group, left) = self.touched.iter_mut().find(|(_, left)| *left > 0)?;
+    fn next_pattern(&mut self, shared: &Shared) -> Option<Changes> {
+        let (group, left) = self.touched.last_mut().filter(|_| self.rounds.all_tried())?;
         *left -= 1;
-        let differs =
-            |&(place, &bit): &(usize, &usize)| bits::get(&[*left as u64], place) != bits::get(&descent.centre.row, bit);
-        let flips = group.iter().enumerate().filter(differs).map(|(_, &bit)| bit).collect();
-        Some(descent.make(flips, ticket))
+        let mut digits = *left;
+        let digit = |&variable: &usize| {
+            let levels = shared.space.domain(variable).last + 1;
+            let level = digits % levels;
+            digits /= levels;
+            (variable, level)
+        };
+        let pattern = group.iter().map(digit).collect();
+        self.touched.pop_if(|(_, left)| *left == 0);
+        Some(pattern)
     }
-}
 
-/// A new pattern for a group, or a few random flips.
-fn mutation(shared: &mut Shared) -> Bits {
-    let (bit, count) = (shared.random_bit(), shared.heavy_tailed(2));
-    let Shared { links, random, .. } = shared;
-    let group = match random.below(3) {
-        0 if !links.known.is_empty() => &links.known[random.below(links.known.len())],
-        0 | 1 => links.group_of(bit),
-        _ => &[],
-    };
-    if group.is_empty() {
-        shared.random_bits(count)
-    } else {
-        group.iter().copied().filter(|_| random.below(2) == 0).collect()
-    }
-}
-
-/// After a gain, the rest of the same group is the likeliest place for another.
-fn follow_up(descent: &mut Descent, flips: &[usize], shared: &Shared) {
-    if let &[bit] = flips
-        && let group @ [_, ..] = shared.links.group_of(bit)
-    {
-        group.iter().filter(|&&other| other != bit).for_each(|&other| descent.try_first(smallvec![other]));
-        descent.try_first(Bits::from_slice(group));
-    }
-}
-
-impl Proposer for HillClimbing {
-    fn claim(&self, shared: &Shared) -> Claim {
-        let facts = &shared.facts;
-        match () {
-            _ if facts.relocating => Claim::IDLE,
-            // A model of large groups is slow to measure again, so climbing competes for as long as it gains.
-            _ if facts.model.proven && !facts.repaired() => {
-                Claim::urgent(10.0 * URGENT * self.luck.powi(2), shared.patience()).plus_routine(1.0)
+    fn descend(&mut self, shared: &mut Shared) -> Option<Request> {
+        while let Some(next) = self.walk.pending().or_else(|| self.next_pattern(shared).map(Move::Assign)) {
+            let stride = moves::random_stride(&mut shared.random);
+            if let Some(request) = self.walk.make(next, stride, shared) {
+                return Some(request);
             }
-            _ if !facts.repaired() => Claim::urgent(URGENT, shared.patience()),
-            _ => Claim::routine(if facts.model.proven || facts.walking || shared.limited() { 1.0 } else { 0.3 }),
         }
-    }
-
-    fn publish(&self, shared: &mut Shared) {
-        shared.facts.descending = !self.repaired;
+        self.rounds.next(&mut self.walk, shared)
     }
 
     fn next(&mut self, shared: &mut Shared) -> Option<Request> {
         self.catch_up(shared);
         self.asked_at = shared.clock;
-        let ticket = shared.ticket();
-        if let Some(request) = self.enumerate(ticket).or_else(|| self.descent.as_mut()?.next(ticket)) {
+        if let Some(request) = self.descend(shared) {
             return Some(request);
         }
-        if !self.repaired && !self.descent.as_ref()?.settled() {
+        if !self.repaired && self.walk.waiting() {
             return None;
         }
         self.repaired = true;
-        // Rounds go on while they may find something new: on a plateau, under noise, or with new shortcuts.
+        // Rounds go on while they may find something new: finer steps, a plateau, noise, or new shortcuts.
         if self.mutations_left == 0 {
-            let moves = self.plan(shared);
-            self.mutations_left =
-                (MUTATING * shared.bits).max(if shared.noise.is_some() { 0 } else { shared.stagnation() / 8 });
-            self.descent.as_mut()?.replan(moves);
-            return self.descent.as_mut()?.next(ticket);
+            let stagnation = if shared.noise.is_some() { 0 } else { shared.stagnation() };
+            self.mutations_left = (MUTATING * shared.singles.count()).max(stagnation / 8);
+            self.rounds.refine(plan(shared));
+            return self.rounds.next(&mut self.walk, shared);
         }
         self.mutations_left -= 1;
-        let mut flips = mutation(shared);
-        if self.repeating {
-            flips.extend([shared.random_bit(), shared.random_bit()]);
+        let mut variables = mutation(shared);
+        if self.repeating || variables.is_empty() {
+            variables.extend([shared.random_variable(), shared.random_variable()]);
         }
-        Some(self.descent.as_mut()?.make(flips, ticket))
+        self.walk.make(Move::Vary(variables), 0.0, shared)
+    }
+
+    /// Notes the group of a move whose effect a change has altered by more than noise explains.
+    fn check_group(&mut self, single: usize, step: &Step, shared: &mut Shared) {
+        let AtBest { effect: before, age, .. } = shared.effects.record_at_best(single, step);
+        let margin = TOUCHED * before.abs() + 4.0 * shared.noise.unwrap_or(0.0);
+        let group = shared.links.group_of(shared.singles.variable(single));
+        if age == 0 || group.len() < 2 || (step.effect() - before).abs() <= margin {
+            return;
+        }
+        let levels = group.iter().map(|&variable| shared.space.domain(variable).last.saturating_add(1));
+        let patterns = levels.fold(1, u64::saturating_mul);
+        // Single moves and the shortcut already make every pattern of two bits.
+        if (5..=MOST_PATTERNS).contains(&patterns) {
+            self.touched.push((group.into(), patterns));
+            let singles = group.iter().flat_map(|&variable| shared.singles.of(variable));
+            singles.for_each(|single| shared.effects.at_best[single].age = 0);
+        }
+    }
+}
+
+impl Proposer for HillClimbing {
+    fn claim(&self, shared: &Shared) -> Claim {
+        let (facts, luck) = (&shared.facts, self.climb.as_ref().map_or(0.0, |climb| climb.luck));
+        let urgency = match facts.repaired() {
+            _ if facts.relocating => return Claim::IDLE,
+            false if !facts.model.proven => URGENT,
+            _ if facts.walking => 0.0,
+            // It competes with the models for as long as it gains.
+            _ => 10.0 * URGENT * luck.powi(2),
+        };
+        let wanted = facts.model.proven || facts.walking || shared.limited();
+        Claim::urgent(if urgency > 0.1 { urgency } else { 0.0 }, shared.patience()).plus_routine(if wanted {
+            1.0
+        } else {
+            0.3
+        })
+    }
+
+    fn publish(&self, shared: &mut Shared) {
+        let repaired = self.climb.as_ref().is_some_and(|climb| climb.repaired);
+        shared.facts.descending = !repaired && self.unfinished < LONGEST_REPAIR * shared.singles.count();
+    }
+
+    fn observe(&mut self, row: &[u64], outcome: Outcome, _: bool, shared: &mut Shared) {
+        if outcome > shared.best.outcome && shared.noise.is_none() {
+            self.matching.suggest(row, outcome, shared);
+        }
+    }
+
+    fn next(&mut self, shared: &mut Shared) -> Option<Request> {
+        let climb = self.climb.get_or_insert_with(|| Climb::new(shared));
+        let request = climb.next(shared);
+        self.unfinished = if climb.repaired { 0 } else { self.unfinished + 1 };
+        request
     }
 
     fn take(&mut self, ticket: u64, row: &[u64], outcome: Outcome, shared: &mut Shared) {
-        let Some(descent) = &mut self.descent else { return };
-        self.repeating = shared.clock == self.asked_at;
-        // Under noise one draw decides nothing: the referee moves the best, and the climber follows.
-        let step = if shared.noise.is_some() { descent.close(ticket) } else { descent.take(ticket, row, outcome) };
-        let Some(step) = step else { return };
-        shared.note_move(&step, outcome);
-        if let &[bit] = &step.flips[..]
-            && self.effects.record(bit, outcome.value - step.from.value, step.improved, shared.noise.unwrap_or(0.0))
-            && let group = shared.links.group_of(bit)
-            && (3..=LARGEST_ENUMERATED).contains(&group.len())
-            && self.touched.iter().all(|(other, _)| other[..] != *group)
-        {
-            self.touched.push((Bits::from_slice(group), 1 << group.len()));
+        let Some(climb) = &mut self.climb else { return };
+        climb.repeating = shared.clock == climb.asked_at;
+        // Under noise one draw decides nothing: a race moves the best, and the walk follows.
+        let acceptance = if shared.noise.is_some() { Acceptance::Never } else { Acceptance::NoWorse };
+        let Some(step) = climb.walk.take(ticket, row, outcome, acceptance) else { return };
+        climb.rounds.learn(&step, shared);
+        terrain::note_single(&step, &climb.walk, shared);
+        if let Some(single) = step.trial.single {
+            climb.check_group(single, &step, shared);
         }
-        update_rate(&mut self.luck, step.improved, 16.0);
-        if step.improved {
-            follow_up(descent, &step.flips, shared);
+        let gained = step.followed && step.gained();
+        update_rate(&mut climb.luck, gained, 16.0);
+        if gained {
+            climb.follow_up(&step.trial.changes.iter().map(|change| change.0).collect::<Variables>(), shared);
         }
     }
 
-    fn changed(&mut self, _: &mut Shared) {
-        (self.descent, self.mutations_left, self.repaired, self.luck) = (None, 0, false, 0.0);
-        self.effects.changed();
-        self.touched.clear();
+    fn changed(&mut self, shared: &mut Shared) {
+        (self.climb, self.matching) = (None, ValueMatching::new(shared));
+        shared.effects.changed();
     }
 }

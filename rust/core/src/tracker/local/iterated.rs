@@ -1,29 +1,33 @@
 //! Iterated local search: jumps away from the best solution and climbs back, perhaps to a better one.
 //!
-//! Where linkage is known the jump stays among linked bits, and so does the climb, which makes it far cheaper.
+//! Where linkage is known the jump stays among linked variables, and so does the climb, which makes it far cheaper.
 
 use serde::{Deserialize, Serialize};
-use smallvec::smallvec;
 
+use super::moves;
+use super::rounds::Rounds;
+use super::walk::{Acceptance, Walk};
 use crate::outcome::Outcome;
 use crate::strategy::Solution;
-use crate::tracker::linkage::groups::{Bits, difference, flipped};
-use crate::tracker::local::descent::Descent;
+use crate::tracker::linkage::groups::Variables;
 use crate::tracker::proposers::{Proposer, Request};
 use crate::tracker::scheduler::{Claim, URGENT};
 use crate::tracker::shared::Shared;
 
-/// Within so few evaluations no model can be relied on to pay.
+/// Within so few evaluations no exact model can be relied on to pay.
 const INFANCY: u64 = 250;
+/// Enough to fill a usual batch.
 const MOST_TRIPS: usize = 8;
 /// One jump in this many is made without regard to linkage.
 const BLIND: usize = 8;
+/// A jump among linked variables stays within about so many.
+const LARGEST_REGION: usize = 32;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 struct Trip {
     from: Solution,
-    descent: Descent,
-    waiting: bool,
+    walk: Walk,
+    rounds: Rounds,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -33,72 +37,78 @@ pub struct IteratedSearch {
     trips: Vec<Trip>,
 }
 
+/// The variables to climb on, and how many of them, at the end, are to jump.
+fn region(shared: &mut Shared) -> (Variables, usize) {
+    let (seed, size) = (shared.random_variable(), shared.heavy_tailed(3));
+    let linked = shared.links.neighbourhood(seed, (2 * size).min(LARGEST_REGION), &mut shared.random);
+    if linked.len() < 3 || shared.random.below(BLIND) == 0 {
+        return (shared.random_variables(shared.space.len()), size.min(shared.space.len()));
+    }
+    // Two thirds of the inner variables jump; the outer ones let the climb mend the border.
+    let inner = 3 * linked.len().min(2 * size) / 4;
+    let (mut staying, mut jumping) = (Variables::new(), Variables::new());
+    for (place, variable) in linked.into_iter().enumerate() {
+        if place < inner && shared.random.below(3) > 0 { jumping.push(variable) } else { staying.push(variable) }
+    }
+    staying.extend_from_slice(&jumping);
+    (staying, jumping.len())
+}
+
 impl IteratedSearch {
-    fn set_out(&mut self, shared: &mut Shared) -> Trip {
+    fn set_out(&mut self, shared: &mut Shared) -> Request {
         let home = self.home.take().filter(|home| shared.noise.is_none() && home.outcome >= shared.best.outcome);
         let from = self.home.insert(home.unwrap_or_else(|| shared.best.clone())).clone();
-        let (seed, size) = (shared.random_bit(), shared.heavy_tailed(3));
-        let mut region = shared.links.neighbourhood(seed, 2 * size.min(16), &mut shared.random);
-        let jump: Bits = if region.len() < 3 || shared.random.below(BLIND) == 0 {
-            region = shared.random_bits(shared.bits);
-            region.iter().rev().take(size).copied().collect()
-        } else {
-            region
-                .iter()
-                .copied()
-                .take(3 * region.len().min(2 * size) / 4)
-                .filter(|_| shared.random.below(3) > 0)
-                .collect()
-        };
-        region.sort_by_key(|bit| jump.contains(bit));
-        let start = Solution { row: flipped(&from.row, &jump), outcome: Outcome::FAILED };
-        let mut descent = Descent::new(start, region.into_iter().map(|bit| smallvec![bit]).collect());
-        descent.try_first(Bits::new());
-        Trip { from, descent, waiting: false }
+        let (region, jumping) = region(shared);
+        let jump = moves::varied(&region[region.len() - jumping..], &from.row, &shared.space, &mut shared.random);
+        let (walk, request) = Walk::unmeasured(moves::applied(&from.row, &jump, &shared.space), shared);
+        self.trips.push(Trip { from, walk, rounds: Rounds::of_variables(&region, shared) });
+        request
     }
 
-    fn arrive(&mut self, trip: &Trip, shared: &mut Shared) {
-        let end = &trip.descent.centre;
+    fn arrive(&mut self, Trip { from, walk: Walk { centre: end, .. }, .. }: Trip, shared: &mut Shared) {
         if self.home.as_ref().is_none_or(|home| end.outcome >= home.outcome) {
-            self.home = Some(end.clone());
-        } else if end.outcome > trip.from.outcome {
+            self.home = Some(end);
+        } else if end.outcome > from.outcome {
             // The best has moved on meanwhile, and may gain from this as well.
-            shared.suggestions.push(difference(&trip.from.row, &end.row));
+            let way = moves::copied(shared.space.differences(&from.row, &end.row), &end.row, &shared.space);
+            shared.suggestions.push(way);
         }
     }
 }
 
 impl Proposer for IteratedSearch {
     fn claim(&self, shared: &Shared) -> Claim {
-        match () {
-            _ if !shared.facts.repaired() => Claim::IDLE,
-            _ if shared.clock < INFANCY && !shared.scale.constrained() => Claim::urgent(4.0 * URGENT, INFANCY as f64),
-            _ if shared.noise.is_some() => Claim::routine(3.0),
-            _ => Claim::routine(if shared.explained() { 0.2 } else { 1.0 }),
+        if !shared.facts.repaired() {
+            Claim::IDLE
+        } else if shared.clock < INFANCY && !shared.scale.constrained() && !shared.facts.walk_gaining {
+            Claim::urgent(4.0 * URGENT, INFANCY as f64)
+        } else if shared.noise.is_some() {
+            Claim::routine(3.0)
+        } else {
+            Claim::routine(if shared.explained() { 0.2 } else { 1.0 })
         }
     }
 
     fn next(&mut self, shared: &mut Shared) -> Option<Request> {
-        let slot = self.trips.iter().position(|trip| !trip.waiting).unwrap_or(self.trips.len());
-        if slot == MOST_TRIPS {
-            return None;
-        }
-        let over = |trip: &Trip| trip.descent.settled() || trip.descent.centre.row == trip.from.row;
-        if self.trips.get(slot).is_none_or(over) {
-            if let Some(trip) = self.trips.get(slot).cloned() {
-                self.arrive(&trip, shared);
+        if let Some(index) = self.trips.iter().position(|trip| !trip.walk.waiting()) {
+            let Trip { from, walk, rounds } = &mut self.trips[index];
+            if walk.centre.row != from.row
+                && let Some(request) = rounds.next(walk, shared)
+            {
+                return Some(request);
             }
-            let trip = self.set_out(shared);
-            self.trips.splice(slot..self.trips.len().min(slot + 1), [trip]);
+            let trip = self.trips.remove(index);
+            self.arrive(trip, shared);
         }
-        self.trips[slot].waiting = true;
-        self.trips[slot].descent.next(slot as u64)
+        (self.trips.len() < MOST_TRIPS).then(|| self.set_out(shared))
     }
 
-    fn take(&mut self, ticket: u64, row: &[u64], outcome: Outcome, _: &mut Shared) {
-        let trip = &mut self.trips[ticket as usize];
-        trip.waiting = false;
-        trip.descent.take(ticket, row, outcome);
+    fn take(&mut self, ticket: u64, row: &[u64], outcome: Outcome, shared: &mut Shared) {
+        for trip in &mut self.trips {
+            if let Some(step) = trip.walk.take(ticket, row, outcome, Acceptance::NoWorse) {
+                return trip.rounds.learn(&step, shared);
+            }
+        }
     }
 
     fn changed(&mut self, _: &mut Shared) {

@@ -1,8 +1,22 @@
-//! Local search around the best solution.
+//! Local search: one [`walk::Walk`], which takes moves from a neighbourhood and follows those that it accepts.
+//!
+//! | Restart | Neighbourhood | Acceptance |
+//! |---|---|---|
+//! | [`hill_climbing`]: at the best solution | [`rounds`], then mutations | no worse |
+//! | [`iterated`]: a jump away from it | [`rounds`] of the variables nearby | no worse |
+//! | [`annealing`]: at the best solution, ever hotter | `guided` moves, `bundles` and `swaps` | Metropolis |
 
-pub mod descent;
+pub mod annealing;
+mod bundles;
+mod cooling;
 pub mod effects;
+mod forecast;
+mod guided;
 pub mod hill_climbing;
 pub mod iterated;
-pub mod plateau;
-pub mod swaps;
+pub mod moves;
+pub mod rounds;
+mod swaps;
+pub mod terrain;
+mod value_matching;
+pub mod walk;

@@ -168,8 +168,7 @@ impl Bayesian {
     /// Fits the model, searches it, and draws up a new pool.
     fn round(&mut self, shared: &mut Shared) {
         let Some(model) = &mut self.model else { return };
-        let small =
-            |group: &&[usize]| shared.space.is_binary() && model.inputs.combinations(group) <= structure::LARGEST_TABLE;
+        let small = |group: &&[usize]| model.inputs.combinations(group) <= structure::LARGEST_TABLE;
         let groups: Vec<Vec<usize>> = shared.links.groups().filter(small).map(<[_]>::to_vec).collect();
         let posteriors = model.update(&groups, &mut shared.random);
         self.jump = posteriors.jump.or(self.jump);
