@@ -92,7 +92,7 @@ class Pool:
         return self.packer.open(job.parcel, answer)
 
 
-@dataclass
+@dataclass(repr=False)
 class _Either:
     """Calls the objective itself, but is pickled as a task."""
 

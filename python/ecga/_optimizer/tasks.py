@@ -53,7 +53,7 @@ def evaluate(objective: Objective, copies: list[Any], deadline: float) -> Reply:
         return Reply("raised", error=error)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)  # Dask names a task by its repr
 class Task:
     """An evaluation in another process. It is plain data, so that any executor can send it."""
 
