@@ -66,6 +66,10 @@ def test_it_prints_text():
     assert lines[4].endswith("7 '$(c)'")
 
 
+def test_a_least_value_of_zero_has_no_sign():
+    assert "value    0\n" in tune("--minimize --max-evals 9", "echo 0").stdout
+
+
 def test_time_is_the_value():
     assert answer("--time --max-evals 2", "sleep 0.05; echo -7")["fun"] >= 0.05
 

@@ -17,7 +17,7 @@ impl Direction {
     pub fn orient(self, value: f64) -> f64 {
         match self {
             Self::Maximize => value,
-            Self::Minimize => -value,
+            Self::Minimize => 0.0 - value, // unlike a negation, this never gives -0
         }
     }
 }
