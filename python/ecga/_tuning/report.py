@@ -1,11 +1,17 @@
 """The report of `ecga tune`, as one HTML page that needs no other file."""
 
+import base64
+import io
 import shlex
+from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
+from ecga import plots
 from ecga._core import __version__
 from ecga._tuning.command import Command, spelt
 from ecga._tuning.summary import Summary
@@ -22,7 +28,17 @@ def render(optimizer: Optimizer, command: Command, result: Result) -> str:
     templates.filters["shell"] = shlex.join
     summary = Summary.of(result, optimizer.direction, command)
     context = {"version": __version__, "command": command, "summary": summary, "space": optimizer.space}
-    return templates.get_template("report.html.jinja").render(context, runs=_table(_runs(optimizer)))
+    labels = {"xlabel": "Run", "ylabel": "Seconds" if command.timed else "Value"}
+    course = _image(lambda ax: plots.history(optimizer, ax=ax).set(**labels))
+    return templates.get_template("report.html.jinja").render(context, course=course, runs=_table(_runs(optimizer)))
+
+
+def _image(draw: Callable[[Axes], object], height: float = 3.6) -> str:
+    """A plot as the `src` of an image."""
+    figure, file = Figure(figsize=(9, height), layout="constrained"), io.BytesIO()
+    draw(figure.subplots())
+    figure.savefig(file, format="png", dpi=130)
+    return f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}"
 
 
 def _runs(optimizer: Optimizer) -> pd.DataFrame:
@@ -43,4 +59,4 @@ def _table(frame: pd.DataFrame) -> list[list[str]]:
 def _cell(value: Any) -> str:
     if not isinstance(value, list) and pd.isna(value):
         return ""
-    return f"{value:.6g}" if isinstance(value, float) else " ".join(spelt(value))
+    return f"{value:.9g}" if isinstance(value, float) else " ".join(spelt(value))
