@@ -104,8 +104,8 @@ class Choices:
 
     def __init__(self, objects: tuple[Any, ...], *, ordered: bool, sized: bool, numbers: dict[Hashable, int]) -> None:
         self.objects, self.ordered = objects, ordered
-        self._keys = tuple(key(each, typed=True) for each in objects)
-        self.number = numbers.setdefault(self._keys, len(numbers))
+        self.keys = tuple(key(each, typed=True) for each in objects)
+        self.number = numbers.setdefault(self.keys, len(numbers))
         self.first_marks = {level: marks(each) for level, each in enumerate(objects) if not _is_data(each)}
         self._mutable = any(copied(each) is not each for each in objects)
         # What the codec calls with an array of levels, or with one level, unless the object itself will do.
@@ -126,7 +126,7 @@ class Choices:
 
     @cached_property
     def _indexes(self) -> tuple[dict[Hashable, int], ...]:
-        keys = map(id, self.objects), self._keys, (key(each, typed=False) for each in self.objects)
+        keys = map(id, self.objects), self.keys, (key(each, typed=False) for each in self.objects)
         return tuple({each: level for level, each in reversed(list(enumerate(column)))} for column in keys)
 
     def find(self, value: Any) -> int:

@@ -70,6 +70,7 @@ class Record:
 @final
 class Simulation:
     def __new__(cls, optimizer: Optimizer, keeps_population: bool, horizon: int | None) -> Self: ...
+    def set_space(self, codec: Codec, choices: Sequence[Sequence[tuple[float, float]]]) -> None: ...
     def notify_change(self) -> None: ...
     def advance(
         self,
@@ -101,10 +102,12 @@ class Codec:
 
 @final
 class Known:
-    def __new__(cls, function: Callable[[Any], Any], codec: Codec, vectorized: bool) -> Self: ...
+    def __new__(cls, function: Callable[[Any], Any], optimizer: Optimizer, vectorized: bool) -> Self: ...
 
 @final
 class History:
+    @property
+    def unknown(self) -> _Bits | None: ...
     @property
     def time(self) -> NDArray[np.int64]: ...
     @property
@@ -163,7 +166,7 @@ class Optimizer:
     @property
     def algorithm(self) -> str: ...
     def ask(
-        self, codec: Codec, limit: int | None, known: Known | None, batch: Callable[[_Ticket | None, Any, Any], _T]
+        self, limit: int | None, known: Known | None, batch: Callable[[_Ticket | None, Any, Any], _T]
     ) -> _T: ...
     def tell(
         self,
@@ -174,6 +177,7 @@ class Optimizer:
         values: Any,
         constraints: Any,
     ) -> None: ...
+    def set_space(self, codec: Codec, choices: Sequence[Sequence[tuple[float, float]]]) -> None: ...
     def notify_change(self) -> None: ...
     def observe(self, points: _Bits, values: Any, constraints: Any, contexts: _Bits | None) -> None: ...
     def history(self) -> History: ...
@@ -190,7 +194,6 @@ class Run:
     def __new__(
         cls,
         optimizer: Optimizer,
-        codec: Codec,
         target: float | None,
         finite: bool,
         batch_size: int | None,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numbers
 from collections.abc import Hashable, Iterable, Mapping
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -113,8 +113,14 @@ class Layout:
         """Candidates, as a batch holds them."""
         return self.codec.decode(np.ascontiguousarray(rows))
 
-    def columns(self, rows: NDArray[np.bool_]) -> dict[str, Any]:
-        """A table's column for each of `labels`, with missing values where a variable is inactive."""
+    def shared_choices(self, old: Layout) -> list[list[tuple[Any, Any]]]:
+        """For each declaration, the old and new numbers or levels that stand for one choice."""
+        kinds = {each.name: each.kind for each in old.declarations}
+        pairs = cache(_points.shared_choices)  # one variable often stands under many names
+        return [pairs(kinds[each.name], each.kind) if each.name in kinds else [] for each in self.declarations]
+
+    def columns(self, rows: NDArray[np.bool_], unknown: NDArray[np.bool_] | None = None) -> dict[str, Any]:
+        """A table's column for each of `labels`, with missing values where a variable is inactive or `unknown`."""
         import pandas as pd
 
         table: dict[str, Any] = {}
@@ -124,13 +130,14 @@ class Layout:
             cells = each.kind.take(values) if isinstance(each.kind, Choices) else values
             cells = cells.astype(object) if cells.dtype.kind == "U" else cells
             for label, column in zip(each.labels(), cells.reshape(len(rows), each.size or 1).T, strict=True):
-                if not each.when:
+                held = active if unknown is None else active & ~unknown[:, len(table)]
+                if not each.when and held.all():
                     table[label] = column
                 elif column.dtype.kind in "biu":
                     table[label] = pd.array(column)
-                    table[label][~active] = pd.NA
+                    table[label][~held] = pd.NA
                 else:
-                    table[label] = np.where(active, column, np.array(None if column.dtype == object else np.nan))
+                    table[label] = np.where(held, column, np.array(None if column.dtype == object else np.nan))
         return table
 
     def encode(self, points: Any, label: str = "x0") -> NDArray[np.bool_]:

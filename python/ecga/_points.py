@@ -119,6 +119,17 @@ def read_arrays(kind: Kind, cells: Any, size: int) -> Column:
     return read(kind, [item for row in rows for item in ([Missing] * size if row is None else row)])
 
 
+def shared_choices(old: Kind, new: Kind) -> list[tuple[Any, Any]]:
+    """Pairs the old and new numbers or levels of one value; none unless either kind has choices or is a switch."""
+    if isinstance(old, Integer | Real):
+        return [] if isinstance(new, Integer | Real) else [pair[::-1] for pair in shared_choices(new, old)]
+    if isinstance(old, Choices) and isinstance(new, Choices) and old.keys == new.keys:
+        return [(level, level) for level in range(len(old.keys))]
+    objects = old.objects if old is not None else (False, True) if isinstance(new, Choices) else (0, 1)
+    values, usable = read(new, objects)
+    return [(level, value) for level, value in enumerate(values.tolist()) if usable[level]]
+
+
 def complaint(label: str, kind: Kind, cell: Any) -> Exception:
     """Why a cell holds no value of its variable."""
     if cell is Missing:

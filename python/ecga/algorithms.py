@@ -16,6 +16,7 @@ Replacement: TypeAlias = Literal["all", "rtr", "srtr"]
 OnChange: TypeAlias = Literal["ignore", "restart", "last-model", "last-informative-model", "reevaluate", "blind"]
 ImmigrantSource: TypeAlias = Literal["random", "elite"]
 TrackerPart: TypeAlias = Literal[
+    "newcomers",
     "memory",
     "peak_relocation",
     "annealing",

@@ -75,6 +75,7 @@ class Optimizer:
             core.declare_context(context.codec)
         self._core, self._layout, self._context = core, layout, context
         self._running = threading.RLock()
+        self._space_lock = threading.RLock()  # held while the layout must be that of the core
 
     @property
     def space(self) -> Space:
@@ -183,7 +184,7 @@ class Optimizer:
         """Keeps them alive, since the core's reference is weak."""
         if known_constraints is not None:
             _checks.function("known_constraints", known_constraints)
-        self._known = None if known_constraints is None else _core.Known(known_constraints, self._layout.codec, batch)
+        self._known = None if known_constraints is None else _core.Known(known_constraints, self._core, batch)
         return self._known
 
     def ask(self, n: int | None = None, *, known_constraints: Function | None = None) -> Batch:
@@ -195,7 +196,7 @@ class Optimizer:
         if n is not None and not (type(n) is int and 0 < n <= _checks.MAX_COUNT):
             n = _checks.integer("n", n)
         known = None if known_constraints is None else self._know(known_constraints, False)
-        return self._core.ask(self._layout.codec, n, known, Batch)
+        return self._core.ask(n, known, Batch)
 
     def tell(self, batch: Batch, values: ArrayLike, constraints: ArrayLike | None = None) -> None:
         """Takes the values of a batch. Batches may be told in any order, each once.
@@ -222,14 +223,28 @@ class Optimizer:
             constraints: A number or a row of numbers for each point, or the names of the table's columns.
             contexts: One context, or one for each point; by default the table's columns, or else the present one.
         """
-        self._core.observe(*service.Table(self._layout, self._context).read(points, values, constraints, contexts))
+        with self._space_lock:
+            self._core.observe(*service.Table(self._layout, self._context).read(points, values, constraints, contexts))
 
     def history(self) -> pd.DataFrame:
         """A table of the latest 4,096 evaluations and logged rows; fewer in a space of over 32,768 bits.
 
         Its columns are the variables, the context, `value`, `constraint[i]`, `epoch` and `logged`.
         """
-        return service.Table(self._layout, self._context).write(self._core.history())
+        with self._space_lock:
+            return service.Table(self._layout, self._context).write(self._core.history())
+
+    def set_space(self, space: Space) -> None:
+        """Goes on in another space, keeping what was learned. Variables are matched by name, and choices by value.
+
+        It counts as a change, unless the space is the same. The recommendation becomes the point of the new space
+        that is most like it, and is evaluated next.
+        """
+        layout = Layout(space)
+        service.check_apart(layout, self._context)
+        with self._space_lock:
+            self._core.set_space(layout.codec, layout.shared_choices(self._layout))
+            self._layout = layout
 
     def set_context(self, context: Mapping[str, Any]) -> None:
         """Gives the value of every variable of the context. This is no change, and `result` answers for it at once."""
@@ -244,12 +259,13 @@ class Optimizer:
                 each variable, or a dict by name. `result.fun` does not include it.
             max_moves: No trial or recommendation differs in more variables.
         """
-        costs = service.costs(self._layout, cost)
-        most = None if max_moves is None else _checks.integer("max_moves", max_moves, 0)
-        if deployed is None and (any(costs) or most is not None):
-            raise ValueError("deployed must be a point, since cost or max_moves is given")
-        row = None if deployed is None else service.one_point(self._layout, deployed, "deployed")
-        self._core.stay_near(row, costs, most)
+        with self._space_lock:
+            costs = service.costs(self._layout, cost)
+            most = None if max_moves is None else _checks.integer("max_moves", max_moves, 0)
+            if deployed is None and (any(costs) or most is not None):
+                raise ValueError("deployed must be a point, since cost or max_moves is given")
+            row = None if deployed is None else service.one_point(self._layout, deployed, "deployed")
+            self._core.stay_near(row, costs, most)
 
     def notify_change(self) -> None:
         """Says that the objective or a constraint has changed. This saves the time that noticing would take."""
@@ -260,13 +276,16 @@ class Optimizer:
         return self._result("")
 
     def _result(self, status: str, target: float | None = None) -> Result:
-        return Result._of(self._core.snapshot(), self._layout, status, target, self._core.maximize)
+        with self._space_lock:
+            return Result._of(self._core.snapshot(), self._layout, status, target, self._core.maximize)
 
     def save(self, path: PathLike) -> None:
         """Writes a checkpoint. The file is replaced in one step, so a crash leaves the earlier one whole."""
         from ecga._optimizer import checkpoint, description
 
-        checkpoint.write(path, self._core.dump(description.describe(self._layout, self._context)))
+        with self._space_lock:
+            content = self._core.dump(description.describe(self._layout, self._context))
+        checkpoint.write(path, content)
 
     @classmethod
     def load(
@@ -300,7 +319,8 @@ class Optimizer:
         return optimizer
 
     def __getstate__(self) -> tuple[Any, ...]:
-        return self._core.dump(""), self.space, *([self._context.space] if self._context else [])
+        with self._space_lock:
+            return self._core.dump(""), self.space, *([self._context.space] if self._context else [])
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         content, space, *context = state

@@ -90,7 +90,7 @@ class Run:
             self.pool is not None and options.workers is not None and not objective.batch and options.batch_size is None
         )
         size = 1 if one_by_one else options.batch_size
-        self.core = _core.Run(optimizer._core, optimizer._layout.codec, options.target, finite, size, objective.batch)
+        self.core = _core.Run(optimizer._core, options.target, finite, size, objective.batch)
         self.left = self.total = options.max_evals or _checks.MAX_COUNT
         self.stop: str | None = None
         self.show: Callable[[int], None] | None = None

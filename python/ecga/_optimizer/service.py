@@ -27,9 +27,13 @@ def context_layout(context: Any, space: Layout) -> Layout | None:
         layout = Layout(context)
     except (TypeError, ValueError) as error:
         raise type(error)(f"context is declared as a space is, and {error}") from None
-    for name in set(context) & {each.name for each in space.declarations}:
-        raise ValueError(f"{name!r} is in both space and context")
+    check_apart(space, layout)
     return layout
+
+
+def check_apart(space: Layout, context: Layout | None) -> None:
+    for name in {each.name for each in space.declarations}.intersection(context and context.names or ()):
+        raise ValueError(f"{name!r} is in both space and context")
 
 
 def declared(context: Layout | None) -> Layout:
@@ -82,7 +86,7 @@ class Table:
     def write(self, history: History) -> pd.DataFrame:
         import pandas as pd
 
-        columns = self.space.columns(history.points)
+        columns = self.space.columns(history.points, history.unknown)
         if self.context is not None and history.contexts is not None:
             columns |= self.context.columns(history.contexts)
         columns[self._own("value")] = history.values

@@ -20,9 +20,18 @@ enum Kind {
 }
 
 #[derive(FromPyObject)]
-enum Number {
+pub enum Number {
     Integer(i64),
     Real(f64),
+}
+
+impl Number {
+    pub fn value(&self) -> Value {
+        match *self {
+            Self::Integer(integer) => Value::Integer(integer),
+            Self::Real(real) => Value::Real(real),
+        }
+    }
 }
 
 /// An `ecga._layout.Declaration`.
@@ -46,12 +55,8 @@ impl Declared {
             Some(Kind::Real { low, high, bits, log, .. }) => Values::reals(low, high, bits, log),
             Some(Kind::Integer { low, high, log, step }) => Values::integers(low, high, step.unwrap_or(1), log),
         };
-        let value = |number: &Number| match *number {
-            Number::Integer(integer) => Value::Integer(integer),
-            Number::Real(real) => Value::Real(real),
-        };
         let when =
-            self.when.iter().map(|(on, values)| Condition { on: *on, values: values.iter().map(value).collect() });
+            self.when.iter().map(|(on, values)| Condition { on: *on, values: values.iter().map(Number::value).collect() });
         let name = self.name.bind(py).to_string_lossy().into_owned();
         Declaration { name, size: self.size.unwrap_or(1), values, when: when.collect() }
     }

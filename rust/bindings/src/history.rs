@@ -11,6 +11,8 @@ use crate::convert::unpack;
 pub struct History {
     time: Py<PyArray1<i64>>,
     points: Py<PyArray2<bool>>,
+    /// For each point and variable, whether it was measured without; `None` if that is nowhere so.
+    unknown: Option<Py<PyArray2<bool>>>,
     /// `None` without a context.
     contexts: Option<Py<PyArray2<bool>>>,
     /// With the user's sign.
@@ -31,12 +33,18 @@ impl History {
             points.push(&seen.row);
             contexts.push(&seen.context);
         }
+        let variables = settings.start.space.len();
+        let unknown = all().any(|seen| !seen.unknown.is_empty()).then(|| {
+            let cells = all().flat_map(|seen| (0..variables).map(|variable| !seen.knows(variable)));
+            PyArray1::from_iter(py, cells).reshape([points.len(), variables])
+        });
         let width = all().map(|seen| seen.constraints.len()).max().unwrap_or(0);
         let constraints =
             all().flat_map(|seen| (0..width).map(|index| seen.constraints.get(index).copied().unwrap_or(0.0)));
         Ok(Self {
             time: PyArray1::from_iter(py, situation.history.since(0).map(|(time, _)| time as i64)).unbind(),
             contexts: (contexts.bits() > 0).then(|| unpack(py, &contexts)).transpose()?.map(Bound::unbind),
+            unknown: unknown.transpose()?.map(Bound::unbind),
             values: PyArray1::from_iter(py, all().map(|seen| settings.direction.orient(seen.outcome.value))).unbind(),
             constraints: PyArray1::from_iter(py, constraints).reshape([points.len(), width])?.unbind(),
             epoch: PyArray1::from_iter(py, all().map(|seen| seen.epoch as i64)).unbind(),

@@ -7,33 +7,34 @@ use ecga_core::situation::KnownConstraints;
 use pyo3::prelude::*;
 use pyo3::types::PyWeakrefReference;
 
-use crate::candidates::Codec;
 use crate::convert::call_back;
+use crate::optimizer::Optimizer;
 use crate::values;
 
-/// A function with the codec of its argument. With `vectorized` it takes a batch, here always of one candidate.
+/// A function with the optimiser whose points it takes. With `vectorized` it takes a batch, here always of one candidate.
 #[pyclass(frozen, weakref, module = "ecga._core")]
 pub struct Known {
     function: Py<PyAny>,
-    codec: Py<Codec>,
+    optimizer: Py<Optimizer>,
     vectorized: bool,
 }
 
 #[pymethods]
 impl Known {
     #[new]
-    fn new(function: Py<PyAny>, codec: Py<Codec>, vectorized: bool) -> Self {
-        Self { function, codec, vectorized }
+    fn new(function: Py<PyAny>, optimizer: Py<Optimizer>, vectorized: bool) -> Self {
+        Self { function, optimizer, vectorized }
     }
 
     fn __traverse__(&self, visit: pyo3::PyVisit) -> Result<(), pyo3::PyTraverseError> {
-        visit.call(&self.function).and_then(|()| visit.call(&self.codec))
+        visit.call(&self.function).and_then(|()| visit.call(&self.optimizer))
     }
 }
 
 impl Known {
     fn violation(&self, py: Python<'_>, row: &[u64]) -> PyResult<f64> {
-        let codec = self.codec.get();
+        let codec = self.optimizer.get().codec(py);
+        let codec = codec.get();
         let x = if self.vectorized {
             let mut rows = Rows::new(codec.space().bits());
             rows.push(row);

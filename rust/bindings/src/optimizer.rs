@@ -2,7 +2,7 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
 
-use ecga_core::bits::Rows;
+use ecga_core::bits::{Row, Rows};
 use ecga_core::error::{Interrupt, Result};
 use ecga_core::landscape::MAX_BITS;
 use ecga_core::optimizer::readings::Readings;
@@ -15,9 +15,10 @@ use numpy::PyReadonlyArray2;
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::sync::MutexExt;
+use pyo3::{PyTraverseError, PyVisit};
 use pyo3::types::PyBytes;
 
-use crate::candidates::Codec;
+use crate::candidates::{Codec, Number};
 use crate::convert::{IN_HANDLER, listening, pack, raise};
 use crate::history::History;
 use crate::known::Known;
@@ -34,19 +35,23 @@ type Pair = (u64, u64);
 pub struct Optimizer {
     session: Mutex<Session>,
     pub direction: Direction,
-    pub bits: usize,
+    /// Of the present space. It is replaced only by one who holds both the session and the interpreter.
+    codec: Mutex<Py<Codec>>,
     pace: Pace,
 }
 
-impl From<Session> for Optimizer {
-    fn from(session: Session) -> Self {
-        let Settings { start, direction, .. } = session.optimizer.settings();
-        let (bits, direction) = (start.bits, *direction);
-        Self { session: Mutex::new(session), direction, bits, pace: Pace::default() }
-    }
-}
-
 impl Optimizer {
+    fn around(session: Session, codec: &Bound<Codec>) -> Self {
+        let (direction, codec) = (session.optimizer.settings().direction, Mutex::new(codec.clone().unbind()));
+        Self { session: Mutex::new(session), direction, codec, pace: Pace::default() }
+    }
+
+    /// Read at once after a step, it is the codec of that step's rows.
+    #[inline]
+    pub fn codec<'py>(&self, py: Python<'py>) -> Bound<'py, Codec> {
+        self.codec.lock().unwrap_or_else(PoisonError::into_inner).bind(py).clone()
+    }
+
     #[inline]
     pub fn lock(&self, py: Python<'_>) -> PyResult<MutexGuard<'_, Session>> {
         match self.session.try_lock() {
@@ -93,7 +98,7 @@ impl Optimizer {
         let direction = if maximize { Direction::Maximize } else { Direction::Minimize };
         let start = Start::new(codec.get().space().clone(), seed, pack(&points)?);
         Session::new(Settings { start, direction, algorithm, detect, noisy, margin, unseeded })
-            .map(Self::from)
+            .map(|session| Self::around(session, codec))
             .map_err(raise)
     }
 
@@ -111,23 +116,24 @@ impl Optimizer {
     /// Calls `batch` with the ticket, unless there are no rows, the candidates and their record.
     fn ask<'py>(
         &self,
-        codec: &Bound<'py, Codec>,
+        py: Python<'py>,
         limit: Option<usize>,
         known: Option<&Bound<Known>>,
         batch: &Object<'py>,
     ) -> PyResult<Object<'py>> {
         let known = known.map(Known::lend).transpose()?;
-        self.lock(codec.py())?.optimizer.set_known_constraints(known);
-        let (ticket, rows) = self.step(codec.py(), |session, interrupt| {
+        self.lock(py)?.optimizer.set_known_constraints(known);
+        let (ticket, rows) = self.step(py, |session, interrupt| {
+            let bits = session.optimizer.settings().start.space.bits();
             session.optimizer.set_horizon(None);
             let limit = limit.unwrap_or_else(|| session.optimizer.natural_batch(false));
             let batch = session.ask(limit, interrupt)?;
             Ok((
                 batch.map(Ticket::of),
-                batch.map_or_else(|| Rows::new(self.bits), |batch| batch.proposals.rows.clone()),
+                batch.map_or_else(|| Rows::new(bits), |batch| batch.proposals.rows.clone()),
             ))
         })?;
-        let x = codec.get().many(codec.py(), &rows)?;
+        let x = self.codec(py).get().many(py, &rows)?;
         let record = edits::record(&x, &rows)?;
         batch.call1((ticket.map(|Ticket { id, digest }| (id, digest)), x, record))
     }
@@ -193,8 +199,23 @@ impl Optimizer {
         max_moves: Option<usize>,
     ) -> PyResult<()> {
         let deployed = deployed.as_ref().map(pack).transpose()?;
-        let deployment = deployed.map(|rows| Deployment { row: rows.row(0).into(), costs, max_moves });
+        let deployment = deployed.map(|rows| Deployment { row: rows.row(0).into(), costs, max_moves, unplaced: Row::new() });
         self.step(py, |session, _| session.optimizer.stay_near(deployment))
+    }
+
+    /// `choices` pairs the old and new values of each declaration that has choices.
+    fn set_space(&self, codec: &Bound<Codec>, choices: Vec<Vec<(Number, Number)>>) -> PyResult<()> {
+        let pairs = |pairs: &Vec<(Number, Number)>| pairs.iter().map(|(old, new)| (old.value(), new.value())).collect();
+        let mut session = self.lock(codec.py())?;
+        session.set_space(codec.get().space(), &choices.iter().map(pairs).collect::<Vec<_>>()).map_err(raise)?;
+        let old = std::mem::replace(&mut *self.codec.lock().unwrap_or_else(PoisonError::into_inner), codec.clone().unbind());
+        // In this order, since freeing a choice may run the user's code.
+        drop((session, old));
+        Ok(())
+    }
+
+    fn __traverse__(&self, visit: PyVisit) -> std::result::Result<(), PyTraverseError> {
+        self.codec.try_lock().map_or(Ok(()), |codec| visit.call(&*codec))
     }
 
     fn notify_change(&self, py: Python<'_>) -> PyResult<()> {
@@ -218,8 +239,9 @@ impl Optimizer {
         let py = recover.py();
         let opened = py.detach(|| checkpoint::open(bytes)).map_err(raise)?;
         let (layout, context): (Object, Object) = recover.call1((opened.description(),))?.extract()?;
-        let space = layout.getattr("codec")?.cast::<Codec>()?.get().space().clone();
-        Ok((py.detach(|| opened.resume(space)).map_err(raise)?.into(), layout, context))
+        let codec = layout.getattr("codec")?.cast_into::<Codec>()?;
+        let space = codec.get().space().clone();
+        Ok((Self::around(py.detach(|| opened.resume(space)).map_err(raise)?, &codec), layout, context))
     }
 }
 

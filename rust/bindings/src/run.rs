@@ -11,7 +11,6 @@ use ecga_core::strategy::Proposals;
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 
-use crate::candidates::Codec;
 use crate::convert::{interruptible, listening};
 use crate::known::Known;
 use crate::landscape::Landscape;
@@ -25,7 +24,6 @@ type Returned<'py> = (Object<'py>, Option<Object<'py>>);
 #[pyclass(module = "ecga._core")]
 pub struct Run {
     optimizer: Py<Optimizer>,
-    codec: Py<Codec>,
     run: run::Run,
     /// The evaluations that it will make in all, if that is known, and once it has begun, the count at its end.
     length: Option<u64>,
@@ -41,7 +39,6 @@ fn after(seconds: f64) -> Option<Instant> {
 /// A Python objective, which may use the optimiser while it runs.
 struct Caller<'a, 'py> {
     optimizer: &'a Optimizer,
-    codec: &'a Codec,
     fun: &'a Object<'py>,
     constraints: Option<&'a Object<'py>>,
 }
@@ -69,8 +66,9 @@ impl Driver for Caller<'_, '_> {
 impl Caller<'_, '_> {
     #[inline]
     fn call(&self, run: &run::Run, rows: &Rows, readings: &mut Readings) -> PyResult<()> {
-        let Self { optimizer, codec, fun, constraints } = *self;
-        let py = fun.py();
+        let Self { optimizer, fun, constraints } = *self;
+        let (py, asked_in) = (fun.py(), optimizer.codec(fun.py()));
+        let codec = asked_in.get();
         if run.vectorized {
             let values = values::values(&fun.call1((codec.many(py, rows)?,))?, rows.len(), "fun must return")?;
             let margins = constraints.map(|constraints| constraints.call1((codec.many(py, rows)?,))).transpose()?;
@@ -79,7 +77,7 @@ impl Caller<'_, '_> {
         for (index, row) in rows.iter().enumerate() {
             if index > 0 {
                 py.check_signals()?;
-                if run.cut_short(optimizer.direction, readings) {
+                if run.cut_short(optimizer.direction, readings) || !optimizer.codec(py).is(&asked_in) {
                     break;
                 }
             }
@@ -96,14 +94,13 @@ impl Run {
     #[new]
     fn new(
         optimizer: Py<Optimizer>,
-        codec: Py<Codec>,
         target: Option<f64>,
         finite: bool,
         batch_size: Option<usize>,
         vectorized: bool,
     ) -> Self {
         let run = run::Run { target, finite, batch_size, vectorized, ..Default::default() };
-        Self { optimizer, codec, run, length: None, horizon: None, known: None }
+        Self { optimizer, run, length: None, horizon: None, known: None }
     }
 
     /// Evaluations left to ask for.
@@ -147,9 +144,8 @@ impl Run {
 
     /// Evaluates batches of a Python objective, one at least, for about `seconds`.
     fn call(&mut self, fun: &Object, constraints: Option<&Object>, seconds: f64) -> PyResult<()> {
-        let (optimizer, codec) = (self.optimizer.get(), self.codec.get());
         self.run.pause = after(seconds);
-        self.run.drive(optimizer.bits, &mut Caller { optimizer, codec, fun, constraints })
+        self.run.drive(&mut Caller { optimizer: self.optimizer.get(), fun, constraints })
     }
 
     #[getter]
@@ -177,7 +173,8 @@ impl Run {
             Ok(run.ask_share(session, ways, interrupt)?.map(|batch| (batch.id, batch.proposals.rows.clone())))
         };
         let Some((id, rows)) = self.optimizer.get().step(py, ask)? else { return Ok(None) };
-        Ok(Some((id, (0..copies).map(|_| self.codec.get().many(py, &rows)).collect::<PyResult<_>>()?)))
+        let codec = self.optimizer.get().codec(py);
+        Ok(Some((id, (0..copies).map(|_| codec.get().many(py, &rows)).collect::<PyResult<_>>()?)))
     }
 
     /// Tells a batch from its parts, each with its number of rows and, if finished, what was returned.

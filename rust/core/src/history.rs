@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 use smallvec::{Array, SmallVec};
 
-use crate::bits::Row;
+use crate::bits::{self, Row};
 use crate::outcome::Outcome;
+use crate::space::Mapping;
 
 /// The history holds at most this many observations, and this many bits of their points.
 const MOST_OBSERVATIONS: usize = 4096;
@@ -24,6 +25,17 @@ pub struct Observation {
     pub epoch: u64,
     /// It was never asked for, and may be out of date.
     pub logged: bool,
+    /// A bit for each variable at which it was not measured, since that variable or its value came or went later.
+    /// The row holds a filler there. Empty if there is none.
+    #[serde(default)]
+    pub unknown: Row,
+}
+
+impl Observation {
+    #[inline]
+    pub fn knows(&self, variable: usize) -> bool {
+        self.unknown.is_empty() || !bits::get(&self.unknown, variable)
+    }
 }
 
 /// An observation's time is the number of observations before it.
@@ -46,6 +58,18 @@ impl History {
         let capacity = Self::new(bits).capacity;
         kept.drain(..kept.len().saturating_sub(capacity));
         Self { next: kept.len() % capacity, kept, capacity, now }
+    }
+
+    /// The same observations in another space.
+    pub fn carried(&self, mapping: &Mapping) -> Self {
+        let carry = |(_, seen): (u64, &Observation)| {
+            let (row, mut unknown) = mapping.translate(&seen.row, &seen.unknown);
+            if unknown.iter().all(|&word| word == 0) {
+                unknown.clear();
+            }
+            Observation { row, unknown, constraints: seen.constraints.clone(), context: seen.context.clone(), ..*seen }
+        };
+        Self::resume(mapping.new_space().bits(), self.since(0).map(carry).collect(), self.now)
     }
 
     /// How many logged rows may come at once, so that up to half of the capacity is left as it was.
@@ -75,12 +99,13 @@ impl History {
     ) -> &mut Observation {
         if self.kept.len() < self.capacity {
             let (row, constraints, context) = (Row::new(), Constraints::new(), Row::new());
-            self.kept.push(Observation { row, outcome, constraints, context, epoch, logged: false });
+            self.kept.push(Observation { row, outcome, constraints, context, epoch, logged: false, unknown: Row::new() });
         }
         let slot = &mut self.kept[self.next];
         overwrite(&mut slot.row, row);
         overwrite(&mut slot.constraints, constraints);
         overwrite(&mut slot.context, context);
+        slot.unknown.clear();
         (slot.outcome, slot.epoch, slot.logged) = (outcome, epoch, false);
         self.next = if self.next + 1 == self.capacity { 0 } else { self.next + 1 };
         self.now += 1;

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::bits::Row;
+use crate::bits::{self, Row};
 use crate::error::Result;
 use crate::history::History;
 use crate::outcome::Outcome;
-use crate::space::Space;
+use crate::space::{Mapping, Space};
 
 /// The point that is in use, and what it costs to move away from it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -19,6 +19,29 @@ pub struct Deployment {
     pub costs: Vec<f64>,
     /// No trial or recommendation differs from `row` in more variables.
     pub max_moves: Option<usize>,
+    /// A bit for each variable that is new since the deployment, or has lost its deployed value; or empty. Those
+    /// must be given some value, so they move for free.
+    #[serde(default)]
+    pub unplaced: Row,
+}
+
+impl Deployment {
+    /// The variables in which a point differs from the deployment.
+    #[inline]
+    pub fn moves<'a>(&'a self, space: &'a Space, row: &'a [u64]) -> impl Iterator<Item = usize> + 'a {
+        space.differences(&self.row, row).filter(|&variable| self.placed(variable))
+    }
+
+    #[inline]
+    pub fn placed(&self, variable: usize) -> bool {
+        self.unplaced.is_empty() || !bits::get(&self.unplaced, variable)
+    }
+
+    fn carried(&self, mapping: &Mapping) -> Self {
+        let (row, unplaced) = mapping.translate(&self.row, &self.unplaced);
+        let cost = |new| mapping.origin(new).filter(|_| !bits::get(&unplaced, new)).map_or(0.0, |old| self.costs[old]);
+        Self { row, costs: (0..mapping.new_space().len()).map(cost).collect(), max_moves: self.max_moves, unplaced }
+    }
 }
 
 /// The summed violation of the constraints that are checked before the objective.
@@ -74,6 +97,17 @@ impl Situation {
         }
     }
 
+    pub fn carried(&self, mapping: &Mapping) -> Self {
+        Self {
+            history: self.history.carried(mapping),
+            deployment: self.deployment.as_ref().map(|deployment| deployment.carried(mapping)),
+            context_space: self.context_space.clone(),
+            context: self.context.clone(),
+            known: self.known.clone(),
+            ..*self
+        }
+    }
+
     /// What a point pays for the variables in which it differs from the deployment.
     #[inline]
     pub fn price(&self, space: &Space, row: &[u64]) -> f64 {
@@ -96,8 +130,8 @@ impl Situation {
     /// The moves that a point makes beyond `max_moves`.
     #[inline]
     pub fn excess_moves(&self, space: &Space, row: &[u64]) -> usize {
-        let Some(Deployment { row: deployed, max_moves: Some(most), .. }) = &self.deployment else { return 0 };
-        space.differences(deployed, row).count().saturating_sub(*most)
+        let Some(deployment @ Deployment { max_moves: Some(most), .. }) = &self.deployment else { return 0 };
+        deployment.moves(space, row).count().saturating_sub(*most)
     }
 
     /// Zero for a point that may be evaluated. Otherwise its excess moves or, if it has none, its known violation.

@@ -6,7 +6,7 @@ use crate::bits::{Row, Rows};
 use crate::error::{Interrupt, Result};
 use crate::outcome::Outcome;
 use crate::situation::Situation;
-use crate::space::Space;
+use crate::space::{Mapping, Space};
 
 /// Sets of bit positions, each ascending.
 pub type Groups = Vec<Vec<usize>>;
@@ -151,6 +151,9 @@ pub trait Strategy {
 
     /// Takes up what another version had learned. Called on a new strategy, before any proposal.
     fn restore(&mut self, knowledge: Knowledge);
+
+    /// Goes on in another space, just after a change. It is called only if the strategy adapts to its situation.
+    fn carry(&mut self, _mapping: &Mapping) {}
 
     fn hear(&mut self, _finding: Finding) {}
 

@@ -1,6 +1,7 @@
 //! Starting afresh without a change: in another context, or under other prices and rules.
 
 use super::Monitor;
+use super::failures::Failures;
 use super::incumbent::Incumbent;
 use super::sample::Evaluation;
 use crate::outcome::Outcome;
@@ -38,6 +39,13 @@ impl Monitor {
         let held = self.incumbent.held().map(|held| held.row.clone());
         self.start_afresh();
         held.inspect(|row| self.recommend(row, Some(Outcome::FAILED)));
+    }
+
+    /// Drops every point, and keeps what is known of the noise. `best`, of the new space, is evaluated first.
+    pub fn leave_space(&mut self, best: Option<&[u64]>) {
+        self.start_afresh();
+        self.failures = Failures::default();
+        best.inspect(|row| self.recommend(row, None));
     }
 
     /// Drops all that was measured, and recommends `best`. If that has no value, it is evaluated first.

@@ -119,6 +119,11 @@ impl Ledger {
         }
     }
 
+    /// Drops what it holds of the old space's rows. No batch is outstanding.
+    pub fn leave_space(&mut self) {
+        *self = Self::resume(self.next_id, VecDeque::new());
+    }
+
     pub fn drop_returned(&mut self) {
         self.returned.clear();
     }

@@ -4,6 +4,7 @@ pub mod checkpoint;
 mod circumstances;
 mod ledger;
 mod logs;
+mod new_space;
 pub mod readings;
 pub mod run;
 mod screen;

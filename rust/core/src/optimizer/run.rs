@@ -5,6 +5,8 @@ use std::time::Instant;
 use super::readings::Readings;
 use super::session::Session;
 use super::{Batch, Optimizer, PROBE};
+use crate::bits::Rows;
+use crate::ensure;
 use crate::error::{Error, Interrupt, Result};
 use crate::landscape::Landscape;
 use crate::outcome::Direction;
@@ -160,6 +162,9 @@ impl Run {
         let limit = if self.batch_size.is_none() && size <= SMALL_BATCH { size } else { size.min(self.budget) };
         let batch = self.ask(session, limit, interrupt)?.expect("no batch is outstanding");
         let count = batch.proposals.tags.len().min(self.budget.min(limit) as usize);
+        if asked.rows.bits() != batch.proposals.rows.bits() {
+            asked.rows = Rows::new(batch.proposals.rows.bits());
+        }
         asked.rows.truncate(0);
         asked.rows.push(&batch.proposals.rows.words()[..count * asked.rows.width()]);
         asked.tags.clear();
@@ -169,8 +174,8 @@ impl Run {
 
     /// Evaluates one batch or more, until it is time to stop or pause.
     #[inline]
-    pub fn drive<D: Driver>(&mut self, bits: usize, driver: &mut D) -> std::result::Result<(), D::Error> {
-        let (mut asked, mut readings) = (Proposals::new(bits), Readings::default());
+    pub fn drive<D: Driver>(&mut self, driver: &mut D) -> std::result::Result<(), D::Error> {
+        let (mut asked, mut readings) = (Proposals::new(1), Readings::default());
         let (mut batch, mut verdict) = (None, Ok(true));
         loop {
             let wanted = matches!(verdict, Ok(true));
@@ -199,7 +204,9 @@ impl Run {
             landscape.evaluate(&asked.rows, &mut readings.values, &mut readings.violations);
             Ok(true)
         };
-        self.drive(landscape.bits(), &mut Exclusive { session, interrupt, evaluate })
+        let (bits, given) = (landscape.bits(), session.optimizer.settings.start.space.bits());
+        ensure!(bits == given, "space must be this problem's {bits} bits, not {given}");
+        self.drive(&mut Exclusive { session, interrupt, evaluate })
     }
 }
 

@@ -52,7 +52,7 @@ impl Simulation {
         if budget == 0 || self.optimizer().strategy().generation() >= generations || record.reached_target() {
             return Ok(());
         }
-        let (bits, keeps_population) = (self.optimizer().settings().start.space.bits(), self.keeps_population);
+        let keeps_population = self.keeps_population;
         let mut true_values = Vec::new();
         let evaluate = |session: &Session, asked: &Proposals, readings: &mut Readings| {
             let done = record.evaluations();
@@ -74,7 +74,7 @@ impl Simulation {
             Ok(!record.reached_target())
         };
         let mut run = Run { budget, last_generation: Some(generations), begun: true, ..Run::default() };
-        run.drive(bits, &mut Exclusive { session: &mut self.session, interrupt, evaluate })
+        run.drive(&mut Exclusive { session: &mut self.session, interrupt, evaluate })
     }
 }
 

@@ -1,14 +1,12 @@
 //! From one space to the next: which variables and values live on, and as what.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 
-use super::{Space, Values};
-use crate::bits::Row;
+use super::{Declaration, Space, Value, Values};
+use crate::bits::{self, Row};
 use crate::random::Random;
-
-/// A real counts as kept if the new grid moves it by at most this share of the new range. The default grid always
-/// does, and no model resolves less.
-const ROUNDING: f64 = 1e-4;
 
 /// How the levels of a declaration are renumbered.
 #[derive(Debug)]
@@ -16,6 +14,14 @@ enum Levels {
     Same,
     Listed(FxHashMap<u64, u64>),
     ByNumber,
+}
+
+/// Consecutive variables that are spelled alike in both spaces, so that their bits can be copied.
+#[derive(Debug)]
+struct Stretch {
+    old: usize,
+    new: usize,
+    count: usize,
 }
 
 /// Matches variables by name and index, and their levels by value.
@@ -29,28 +35,28 @@ pub struct Mapping {
     origins: Vec<Option<usize>>,
     /// A random point of the new space, which gives the values that an old point lacks.
     filler: Row,
+    stretches: Vec<Stretch>,
+    /// The new variables outside the stretches, each with what it was.
+    others: Vec<(usize, Option<usize>)>,
 }
 
 impl Mapping {
-    /// `choices` is called with an old and a new declaration of one name, if either has choices. It pairs the old
-    /// and new levels that stand for one value.
-    pub fn new<E>(
-        old: &Space,
-        new: &Space,
-        random: &mut Random,
-        mut choices: impl FnMut(usize, usize) -> Result<Vec<(u64, u64)>, E>,
-    ) -> Result<Self, E> {
+    /// `choices` has an entry for each new declaration. If it or the old one of its name has choices, that pairs the
+    /// old and new values that stand for one object.
+    pub fn new(old: &Space, new: &Space, choices: &[Vec<(Value, Value)>], random: &mut Random) -> Self {
         let named: FxHashMap<&str, usize> = old.declarations().iter().map(|each| each.name.as_str()).zip(0..).collect();
         let origins: Vec<_> = new.declarations().iter().map(|each| named.get(each.name.as_str()).copied()).collect();
         let mut targets: Vec<_> = old.declarations().iter().map(|_| None).collect();
         for (to, from) in origins.iter().enumerate().filter_map(|(to, from)| Some((to, (*from)?))) {
             let levels = match (old.declarations()[from].values, new.declarations()[to].values) {
                 (before @ Values::Choices { .. }, after) | (before, after @ Values::Choices { .. }) => {
-                    let (pairs, last) = (choices(from, to)?, before.domain(0).last);
+                    let levels = |&(old, new): &(Value, Value)| before.holding(old).zip(after.holding(new));
+                    let pairs: FxHashMap<u64, u64> = choices[to].iter().filter_map(levels).collect();
+                    let last = before.domain(0).last;
                     let same = last == after.domain(0).last
-                        && pairs.len() as u64 == last + 1
+                        && (pairs.len() as u64).checked_sub(1) == Some(last)
                         && pairs.iter().all(|(from, to)| from == to);
-                    if same { Levels::Same } else { Levels::Listed(pairs.into_iter().collect()) }
+                    if same { Levels::Same } else { Levels::Listed(pairs) }
                 }
                 (before, after) if before.key() == after.key() => Levels::Same,
                 _ => Levels::ByNumber,
@@ -59,7 +65,33 @@ impl Mapping {
         }
         let mut filler = new.first();
         new.randomize(&mut filler, random);
-        Ok(Self { old: old.clone(), new: new.clone(), targets, origins, filler })
+        let (stretches, others) = Default::default();
+        let mut mapping = Self { old: old.clone(), new: new.clone(), targets, origins, filler, stretches, others };
+        (0..new.len()).for_each(|variable| mapping.plan(variable));
+        mapping
+    }
+
+    fn plan(&mut self, new: usize) {
+        let origin = self.origin(new);
+        let Some(old) = origin.filter(|&old| self.keeps_levels(old) && self.old.conditions(old).next().is_none()) else {
+            return self.others.push((new, origin));
+        };
+        match self.stretches.last_mut() {
+            Some(last) if (last.old + last.count, last.new + last.count) == (old, new) => last.count += 1,
+            _ => self.stretches.push(Stretch { old, new, count: 1 }),
+        }
+    }
+
+    /// Whether the two spaces are one.
+    pub fn is_identity(&self) -> bool {
+        let (old, new) = (&self.old, &self.new);
+        let same = |(index, (before, after)): (usize, (&Declaration, &Declaration))| {
+            let first = old.declared(index).start;
+            (&before.name, before.size, &before.when) == (&after.name, after.size, &after.when)
+                && self.keeps_levels(first)
+                && old.domain(first) == new.domain(first)
+        };
+        old.len() == new.len() && old.declarations().iter().zip(new.declarations()).enumerate().all(same)
     }
 
     pub fn old(&self) -> &Space {
@@ -115,35 +147,53 @@ impl Mapping {
             Levels::ByNumber => {
                 let (value, after) =
                     (self.old.declarations()[from].values.value(level), self.new.declarations()[*to].values);
-                let (level, last) = (after.nearest(value), after.domain(0).last as f64);
-                let close = || last == 0.0 || (after.place(value.real()) - level as f64).abs() <= ROUNDING * last;
-                Some((level, after.level(value).is_some() && (after.value(level) == value || close())))
+                Some(after.holding(value).map_or_else(|| (after.nearest(value), false), |level| (level, true)))
             }
         }
     }
 
-    /// An old point as a point of the new space, and the active variables there whose values it did not have.
-    pub fn translate(&self, old: &[u64]) -> (Row, Vec<usize>) {
-        let (mut row, mut unknown) = (self.filler.clone(), Vec::new());
-        for new in 0..self.new.len() {
-            let origin = self.origin(new).filter(|&origin| self.old.active(old, origin));
-            let nearest = origin.and_then(|origin| self.nearest(origin, self.old.level(old, origin)));
+    /// An old point as a point of the new space, and a bit for each variable there that is set if the variable is
+    /// active and the point did not have its value. `unknown` holds such bits of the old point, or is empty.
+    pub fn translate(&self, row: &[u64], unknown: &[u64]) -> (Row, Row) {
+        let (mut point, mut gaps) = (self.filler.clone(), bits::zeros(self.new.len()));
+        for &Stretch { old, new, count } in &self.stretches {
+            let from = self.old.bits_of(old).start..self.old.bits_of(old + count - 1).end;
+            copy_bits(row, from, &mut point, self.new.bits_of(new).start);
+            if !unknown.is_empty() {
+                copy_bits(unknown, old..old + count, &mut gaps, new);
+            }
+        }
+        for &(new, origin) in &self.others {
+            let origin = origin.filter(|&old| self.old.active(row, old) && (unknown.is_empty() || !bits::get(unknown, old)));
+            let nearest = origin.and_then(|old| self.nearest(old, self.old.level(row, old)));
             if let Some((level, _)) = nearest {
-                self.new.set(&mut row, new, level);
+                self.new.set(&mut point, new, level);
             }
             if nearest.is_none_or(|(_, kept)| !kept) {
-                unknown.push(new);
+                bits::flip(&mut gaps, new);
             }
         }
         if self.new.is_conditional() {
-            self.new.canonicalize(&mut row);
-            unknown.retain(|&variable| self.new.active(&row, variable));
+            self.new.canonicalize(&mut point);
+            let inactive: Vec<_> = bits::ones(&gaps).filter(|&variable| !self.new.active(&point, variable)).collect();
+            inactive.into_iter().for_each(|variable| bits::flip(&mut gaps, variable));
         }
-        (row, unknown)
+        (point, gaps)
     }
 
     /// The point of the new space that is most like an old one.
     pub fn point(&self, old: &[u64]) -> Row {
-        self.translate(old).0
+        self.translate(old, &[]).0
+    }
+}
+
+/// Copies a range of bits, as many at a time as lie within one word of both rows.
+fn copy_bits(source: &[u64], mut from: Range<usize>, target: &mut [u64], mut to: usize) {
+    while !from.is_empty() {
+        let count = from.len().min(64 - (from.start % 64).max(to % 64));
+        let mask = u64::MAX >> (64 - count);
+        let piece = source[from.start / 64] >> (from.start % 64) & mask;
+        target[to / 64] = target[to / 64] & !(mask << (to % 64)) | piece << (to % 64);
+        (from.start, to) = (from.start + count, to + count);
     }
 }

@@ -1,5 +1,4 @@
 use std::collections::BTreeSet;
-use std::convert::Infallible;
 
 use super::*;
 use crate::bits::Row;
@@ -82,11 +81,12 @@ fn a_mapping_keeps_values_and_owns_up_to_what_it_made_up() {
         let declarations = all.iter().map(|&(name, size, values)| declare(name, size, values, &[]));
         Space::try_from(declarations.collect::<Vec<_>>()).unwrap()
     });
-    let mapping = Mapping::new::<Infallible>(&old, &new, &mut Random::new(0), |_, _| unreachable!()).unwrap();
+    let mapping = Mapping::new(&old, &new, &[], &mut Random::new(0));
     let mut point: Row = old.first();
     [1, 2, 7, 3].into_iter().enumerate().for_each(|(variable, level)| old.set(&mut point, variable, level));
-    let (row, unknown) = mapping.translate(&point);
-    assert_eq!(([0, 2, 3].map(|variable| new.level(&row, variable)), unknown), ([3, 0, 3], vec![1, 2]));
+    let (row, unknown) = mapping.translate(&point, &[]);
+    assert_eq!(([0, 2, 3].map(|variable| new.level(&row, variable)), unknown[0]), ([3, 0, 3], 0b0110));
+    assert_eq!(mapping.translate(&point, &[0b1100]).1[0], 0b1111);
     assert_eq!([0, 1, 2, 3].map(|variable| mapping.variable(variable)), [None, Some(2), Some(3), Some(0)]);
     assert_eq!((mapping.level(1, 2), mapping.level(1, 7), mapping.keeps_levels(3)), (None, Some(3), true));
 }

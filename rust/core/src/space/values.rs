@@ -8,6 +8,9 @@ use super::Domain;
 const RANGE_SLACK: f64 = 1e-6;
 /// A real is on a grid of steps if it is within this share of a step, for the same reason.
 const STEP_SLACK: f64 = 1e-3;
+/// A grid holds a real that it moves by at most this share of its range. The default grid always does, and no model
+/// resolves less.
+const ROUNDING: f64 = 1e-4;
 /// Integers up to this are exact as floats, with room for the error of a few operations.
 const EXACT: f64 = (1u64 << 48) as f64;
 
@@ -30,7 +33,8 @@ impl Value {
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Spacing {
     Even,
-    Log,
+    /// Even between the logarithms of the bounds.
+    Log(f64, f64),
     /// Even, and no value between two levels is meant. Values are rounded to multiples of `1 / per_unit`, if there
     /// is one, so that three steps of 0.1 make 0.3.
     Steps {
@@ -69,7 +73,8 @@ impl Values {
 
     /// `2^bits` reals from `low` to `high`.
     pub fn reals(low: f64, high: f64, bits: u32, log: bool) -> Self {
-        Self::Reals { low, high, last: (1 << bits) - 1, spacing: if log { Spacing::Log } else { Spacing::Even } }
+        let spacing = if log { Spacing::Log(libm::log(low), libm::log(high)) } else { Spacing::Even };
+        Self::Reals { low, high, last: (1 << bits) - 1, spacing }
     }
 
     /// The reals `low`, `low + step` and so on, up to `high`.
@@ -100,7 +105,7 @@ impl Values {
             Self::Choices { last, list, .. } => [0, last, list.into(), 0],
             Self::Integers { low, step, last, .. } => [1, last, low as u64, step],
             Self::Reals { low, high, last, spacing } => {
-                [2 + u64::from(spacing == Spacing::Log), last, (low + 0.0).to_bits(), (high + 0.0).to_bits()]
+                [2 + u64::from(matches!(spacing, Spacing::Log(..))), last, (low + 0.0).to_bits(), (high + 0.0).to_bits()]
             }
         }
     }
@@ -116,7 +121,7 @@ impl Values {
                 let share = level as f64 / last as f64;
                 let between = |low: f64, high: f64| low * (1.0 - share) + high * share;
                 let real = match spacing {
-                    Spacing::Log => libm::exp(between(libm::log(low), libm::log(high))),
+                    Spacing::Log(low, high) => libm::exp(between(low, high)),
                     Spacing::Steps { per_unit: Some(per_unit) } => (between(low, high) * per_unit).round() / per_unit,
                     _ => between(low, high),
                 };
@@ -144,8 +149,15 @@ impl Values {
         fits.then_some(level)
     }
 
+    /// As [`Self::level`], but nothing if a coarse grid would round the value to another.
     #[inline]
-    pub fn nearest(&self, value: Value) -> u64 {
+    pub(super) fn holding(&self, value: Value) -> Option<u64> {
+        let close = |level: u64| (self.place(value.real()) - level as f64).abs() <= ROUNDING * self.domain(0).last as f64;
+        self.level(value).filter(|&level| self.value(level).real() == value.real() || close(level))
+    }
+
+    #[inline]
+    pub(super) fn nearest(&self, value: Value) -> u64 {
         let level = match (*self, value) {
             (Self::Integers { low, step, .. }, Value::Integer(integer)) => {
                 integer.max(low).abs_diff(low).saturating_add(step / 2) / step
@@ -157,15 +169,17 @@ impl Values {
 
     /// A number's level, before rounding.
     #[inline]
-    pub(super) fn place(&self, real: f64) -> f64 {
+    fn place(&self, real: f64) -> f64 {
         match *self {
             Self::Choices { .. } => real,
             Self::Integers { low, step, .. } => (real - low as f64) / step as f64,
-            Self::Reals { low, high, last, spacing } => {
+            Self::Reals { last, spacing: Spacing::Log(low, high), .. } => {
+                (libm::log(real) - low) / (high - low) * last as f64
+            }
+            Self::Reals { low, high, last, .. } => {
                 // Dividing by the larger bound keeps the width from overflowing.
                 let unit = low.abs().max(high.abs());
-                let scaled = |real: f64| if spacing == Spacing::Log { libm::log(real) } else { real / unit };
-                (scaled(real) - scaled(low)) / (scaled(high) - scaled(low)) * last as f64
+                (real / unit - low / unit) / (high / unit - low / unit) * last as f64
             }
         }
     }

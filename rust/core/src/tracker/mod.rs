@@ -9,6 +9,8 @@ mod knapsack;
 mod linkage;
 mod local;
 mod memory;
+mod new_space;
+mod newcomers;
 mod proposers;
 mod retries;
 mod scale;
@@ -36,6 +38,7 @@ use crate::bits::{Row, Rows};
 use crate::error::{Interrupt, Result};
 use crate::outcome::Outcome;
 use crate::situation::Situation;
+use crate::space::Mapping;
 use crate::strategy::{Assessment, Finding, Groups, Knowledge, Proposals, Solution, Start, Strategy};
 
 /// Answers from the cache that one evaluation earns. Without a limit, a proposer could go round in circles for free.
@@ -378,6 +381,10 @@ impl Strategy for Tracker {
             self.shared.best.row = Row::from_slice(&self.shared.space.canonical(best));
             (self.openings, self.unopened) = (VecDeque::from([Row::from_slice(best)]), 1);
         }
+    }
+
+    fn carry(&mut self, mapping: &Mapping) {
+        *self = self.carried(mapping);
     }
 
     fn hear(&mut self, finding: Finding) {

@@ -10,6 +10,7 @@ use super::{knapsack, linkage, local, memory, surrogate};
 use crate::bits::Row;
 use crate::error::{Interrupt, Result};
 use crate::outcome::Outcome;
+use crate::space::Mapping;
 use crate::strategy::{Assessment, Knowledge};
 
 /// A point to evaluate, and a ticket by which its proposer knows what it was for.
@@ -72,6 +73,13 @@ pub trait Proposer {
         0
     }
 
+    /// Takes over what `old` had learned in another space. `self` is new, and `shared` is of the new space.
+    fn carry(&mut self, _old: &Self, _mapping: &Mapping, _shared: &mut Shared)
+    where
+        Self: Sized,
+    {
+    }
+
     /// Adds to what outlasts this version of the code.
     fn store(&self, _knowledge: &mut Knowledge) {}
 
@@ -98,6 +106,16 @@ macro_rules! proposers {
         impl Proposers {
             pub fn new(shared: &Shared, without: &[Part]) -> Self {
                 Self { $($field: (!without.contains(&Part::$part)).then(|| $new(shared)),)+ }
+            }
+
+            pub fn left_out(&self) -> Vec<Part> {
+                [$(self.$field.is_none().then_some(Part::$part)),+].into_iter().flatten().collect()
+            }
+
+            pub fn carry(&mut self, old: &Self, mapping: &Mapping, shared: &mut Shared) {
+                $(if let (Some(new), Some(old)) = (&mut self.$field, &old.$field) {
+                    new.carry(old, mapping, shared);
+                })+
             }
 
             pub fn get(&mut self, part: Part) -> Option<&mut dyn Proposer> {
@@ -129,6 +147,7 @@ macro_rules! proposers {
 
 // Of two that are owed as much, the earlier goes first.
 proposers! {
+    Newcomers => newcomers: super::newcomers::Newcomers = |_| Default::default(),
     Memory or "recall" => memory: memory::environments::Memory = |_| Default::default(),
     PeakRelocation or "shift" => peak_relocation: memory::peak_relocation::PeakRelocation = |_| Default::default(),
     Annealing or "stroll" or "trader" => annealing: local::annealing::Annealing = local::annealing::Annealing::new,

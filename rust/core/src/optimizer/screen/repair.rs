@@ -118,7 +118,7 @@ impl Repair<'_> {
     fn take_back(&mut self, point: &mut Point) -> Result<()> {
         let (space, Some(deployment)) = (self.space, &self.situation.deployment) else { return Ok(()) };
         let back = |variable| (variable, space.level(&deployment.row, variable));
-        let mut moves: Vec<_> = space.differences(&point.row, &deployment.row).map(back).collect();
+        let mut moves: Vec<_> = deployment.moves(space, &point.row).map(back).collect();
         let mut hopes: Vec<_> =
             moves.drain(..).map(|(at, level)| (self.hope(&point.row, at, level), at, level)).collect();
         hopes.sort_by(|a, b| b.0.total_cmp(&a.0));

@@ -79,19 +79,18 @@ impl Memory {
             others.map(|(index, other)| (other.model.as_ref().map_or(Prospect::Unknown, prospect), index)).collect();
         self.untried.sort_unstable();
     }
+}
 
+impl Proposer for Memory {
     /// Takes over the environments of an earlier space.
-    #[expect(dead_code)]
-    pub fn carry(&mut self, old: &Self, mapping: &Mapping, _: &mut Shared) {
+    fn carry(&mut self, old: &Self, mapping: &Mapping, _: &mut Shared) {
         self.recurrence = old.recurrence;
         for Environment { best, model } in &old.environments {
             let best = Solution { row: mapping.point(&best.row), outcome: best.outcome };
             self.remember(best, model.as_ref().map(|model| model.carried(mapping)));
         }
     }
-}
 
-impl Proposer for Memory {
     fn claim(&self, shared: &Shared) -> Claim {
         match self.untried.last() {
             None => Claim::IDLE,

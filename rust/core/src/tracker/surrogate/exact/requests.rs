@@ -225,18 +225,17 @@ impl Surrogate {
         let merit = (self.validated() && basis.covers(row)).then(|| self.model.predict(&basis.point(row)))?;
         shared.scale.value(merit).filter(|_| !self.model.forbids(merit - self.model.constant))
     }
+}
 
+impl Proposer for Surrogate {
     /// Takes over what the model of an earlier space had learned.
-    #[expect(dead_code)]
-    pub fn carry(&mut self, old: &Self, mapping: &Mapping, shared: &mut Shared) {
+    fn carry(&mut self, old: &Self, mapping: &Mapping, shared: &mut Shared) {
         (self.trust, self.validated_terms) = (old.trust.clone(), old.validated_terms);
         (self.additivity, self.term_discovery) = (old.additivity.clone(), old.term_discovery.clone());
         self.candidate_terms = old.candidate_terms.clone();
         self.resume(&Snapshot::of(&old.model).carried(mapping), shared);
     }
-}
 
-impl Proposer for Surrogate {
     fn claim(&self, shared: &Shared) -> Claim {
         self.wanted(shared)
     }
