@@ -52,7 +52,9 @@ class Turnover:
         if self.kind == "table":
             table = self.rng.normal(size=(4,) * self.width)
             return names, table - table.max()
-        return names, (self.rng.random(self.width) if self.kind == "bowl" else self.rng.random(self.width) < 0.5).tolist()
+        return names, (
+            self.rng.random(self.width) if self.kind == "bowl" else self.rng.random(self.width) < 0.5
+        ).tolist()
 
     def replace_a_tenth(self) -> None:
         for index in self.rng.choice(len(self.terms), len(self.terms) // 10, replace=False):

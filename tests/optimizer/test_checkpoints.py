@@ -250,8 +250,8 @@ def test_every_truncation_and_every_flipped_byte_is_refused(path):
 
 def test_a_newer_a_foreign_and_an_oversized_file_are_refused(path):
     optimizer().save(path)
-    path.write_bytes(b"ECGACKPT\x02" + path.read_bytes()[9:])
-    with pytest.raises(ValueError, match="version 2, newer than 1; upgrade"):
+    path.write_bytes(b"ECGACKPT\x03" + path.read_bytes()[9:])
+    with pytest.raises(ValueError, match="version 3, newer than 2; upgrade"):
         ecga.Optimizer.load(path)
     path.write_bytes(pickle.dumps(optimizer()))
     with pytest.raises(ValueError, match="not an ecga checkpoint"):

@@ -37,7 +37,15 @@ def test_the_recommendation_is_matched_by_name_and_value():
         "listed": Integer(0, 9),
         "use": Binary(4),
     }
-    start = {"gone": 1, "host": ["b", [1], np.sin], "count": 40, "clipped": 3, "rate": 0.25, "listed": 8, "use": [1, 0, 1, 1]}
+    start = {
+        "gone": 1,
+        "host": ["b", [1], np.sin],
+        "count": 40,
+        "clipped": 3,
+        "rate": 0.25,
+        "listed": 8,
+        "use": [1, 0, 1, 1],
+    }
     new = {
         "use": Binary(3),
         "listed": Ordinal([2, 4, 8, 16]),

@@ -32,7 +32,7 @@ def context_layout(context: Any, space: Layout) -> Layout | None:
 
 
 def check_apart(space: Layout, context: Layout | None) -> None:
-    for name in {each.name for each in space.declarations}.intersection(context and context.names or ()):
+    for name in {each.name for each in space.declarations}.intersection((context and context.names) or ()):
         raise ValueError(f"{name!r} is in both space and context")
 
 

@@ -55,8 +55,10 @@ impl Declared {
             Some(Kind::Real { low, high, bits, log, .. }) => Values::reals(low, high, bits, log),
             Some(Kind::Integer { low, high, log, step }) => Values::integers(low, high, step.unwrap_or(1), log),
         };
-        let when =
-            self.when.iter().map(|(on, values)| Condition { on: *on, values: values.iter().map(Number::value).collect() });
+        let when = self
+            .when
+            .iter()
+            .map(|(on, values)| Condition { on: *on, values: values.iter().map(Number::value).collect() });
         let name = self.name.bind(py).to_string_lossy().into_owned();
         Declaration { name, size: self.size.unwrap_or(1), values, when: when.collect() }
     }

@@ -15,8 +15,8 @@ use numpy::PyReadonlyArray2;
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::sync::MutexExt;
-use pyo3::{PyTraverseError, PyVisit};
 use pyo3::types::PyBytes;
+use pyo3::{PyTraverseError, PyVisit};
 
 use crate::candidates::{Codec, Number};
 use crate::convert::{IN_HANDLER, listening, pack, raise};
@@ -128,10 +128,7 @@ impl Optimizer {
             session.optimizer.set_horizon(None);
             let limit = limit.unwrap_or_else(|| session.optimizer.natural_batch(false));
             let batch = session.ask(limit, interrupt)?;
-            Ok((
-                batch.map(Ticket::of),
-                batch.map_or_else(|| Rows::new(bits), |batch| batch.proposals.rows.clone()),
-            ))
+            Ok((batch.map(Ticket::of), batch.map_or_else(|| Rows::new(bits), |batch| batch.proposals.rows.clone())))
         })?;
         let x = self.codec(py).get().many(py, &rows)?;
         let record = edits::record(&x, &rows)?;
@@ -199,7 +196,8 @@ impl Optimizer {
         max_moves: Option<usize>,
     ) -> PyResult<()> {
         let deployed = deployed.as_ref().map(pack).transpose()?;
-        let deployment = deployed.map(|rows| Deployment { row: rows.row(0).into(), costs, max_moves, unplaced: Row::new() });
+        let deployment =
+            deployed.map(|rows| Deployment { row: rows.row(0).into(), costs, max_moves, unplaced: Row::new() });
         self.step(py, |session, _| session.optimizer.stay_near(deployment))
     }
 
@@ -208,7 +206,8 @@ impl Optimizer {
         let pairs = |pairs: &Vec<(Number, Number)>| pairs.iter().map(|(old, new)| (old.value(), new.value())).collect();
         let mut session = self.lock(codec.py())?;
         session.set_space(codec.get().space(), &choices.iter().map(pairs).collect::<Vec<_>>()).map_err(raise)?;
-        let old = std::mem::replace(&mut *self.codec.lock().unwrap_or_else(PoisonError::into_inner), codec.clone().unbind());
+        let old =
+            std::mem::replace(&mut *self.codec.lock().unwrap_or_else(PoisonError::into_inner), codec.clone().unbind());
         // In this order, since freeing a choice may run the user's code.
         drop((session, old));
         Ok(())

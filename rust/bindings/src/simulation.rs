@@ -152,7 +152,7 @@ impl Simulation {
     /// One row, or none if every evaluation has failed; with its stored value and violation.
     fn recommendation<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyArray2<bool>>, f64, f64)> {
         let (row, value, violation) = self.0.optimizer().best().unwrap_or((&[], f64::NAN, f64::NAN));
-        let mut rows = Rows::new(self.0.optimizer().settings().start.bits);
+        let mut rows = Rows::new(self.0.optimizer().settings().start.space.bits());
         rows.push(row);
         Ok((unpack(py, &rows)?, value, violation))
     }

@@ -99,7 +99,15 @@ impl History {
     ) -> &mut Observation {
         if self.kept.len() < self.capacity {
             let (row, constraints, context) = (Row::new(), Constraints::new(), Row::new());
-            self.kept.push(Observation { row, outcome, constraints, context, epoch, logged: false, unknown: Row::new() });
+            self.kept.push(Observation {
+                row,
+                outcome,
+                constraints,
+                context,
+                epoch,
+                logged: false,
+                unknown: Row::new(),
+            });
         }
         let slot = &mut self.kept[self.next];
         overwrite(&mut slot.row, row);

@@ -14,20 +14,17 @@ pub type Groups = Vec<Vec<usize>>;
 /// What every strategy is given at the start.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Start {
-    pub bits: usize,
     /// A checkpoint holds its description instead.
     #[serde(skip)]
     pub space: Space,
     pub seed: u64,
-    /// Disjoint groups known to belong together. Above about ten bits they are only hints.
-    pub groups: Groups,
     /// Points to evaluate first.
     pub points: Rows,
 }
 
 impl Start {
     pub fn new(space: Space, seed: u64, points: Rows) -> Self {
-        Self { bits: space.bits(), groups: space.bit_groups(), space, seed, points }
+        Self { space, seed, points }
     }
 }
 

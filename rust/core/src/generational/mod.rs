@@ -51,14 +51,14 @@ pub struct Generational {
 
 impl Generational {
     pub fn new(settings: Settings, start: Start) -> Result<Self> {
-        settings.check(start.bits)?;
+        settings.check(start.space.bits())?;
         let (points, size) = (start.points.len(), settings.population_size);
         ensure!(points <= size, "x0 holds {points} points, but at most the population_size, {size}, are allowed");
-        let nobody = Population::unevaluated(Rows::new(start.bits));
+        let nobody = Population::unevaluated(Rows::new(start.space.bits()));
         let mut strategy = Self {
             settings,
-            space: start.space,
-            known: start.groups,
+            known: start.space.bit_groups(),
+            space: start.space.clone(),
             random: Random::new(start.seed),
             generation: 0,
             parents: nobody.clone(),
@@ -66,7 +66,7 @@ impl Generational {
             stage: Stage::Seed,
             agenda: Agenda::default(),
             history: History::default(),
-            situation: Situation::new(start.bits),
+            situation: Situation::new(start.space.bits()),
         };
         strategy.seed(start.points);
         Ok(strategy)

@@ -19,7 +19,7 @@ use crate::strategy::{Knowledge, Proposals, Solution};
 
 pub const MAX_BYTES: u64 = 4 << 30;
 const MAGIC: &[u8; 8] = b"ECGACKPT";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 /// The magic, then little-endian: the version, the body's length and the body's CRC-32.
 const HEADER: usize = 8 + 4 + 8 + 4;
 const SOURCES: &str = env!("ECGA_SOURCES");

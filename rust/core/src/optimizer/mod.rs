@@ -26,7 +26,6 @@ use crate::ensure;
 use crate::error::{Interrupt, Result};
 use crate::monitor::{self, Evaluation, Monitor, Recommendation};
 use crate::outcome::{Direction, Outcome};
-use crate::space::Space;
 use crate::strategy::{Finding, Proposals, Solution, Start, Strategy};
 
 /// Tags of the optimiser's own evaluations.
@@ -85,13 +84,11 @@ pub struct Optimizer {
 }
 
 impl Optimizer {
-    pub fn new(mut settings: Settings) -> Result<Self> {
-        if settings.start.space.is_empty() {
-            settings.start.space = Space::binary(settings.start.bits);
-        }
+    pub fn new(settings: Settings) -> Result<Self> {
         let Settings { start, margin, .. } = &settings;
-        ensure!(start.bits > 0, "the space must have at least 1 bit");
-        ensure!(start.points.bits() == start.bits, "x0 must have {} bits, not {}", start.bits, start.points.bits());
+        let bits = start.space.bits();
+        ensure!(bits > 0, "the space must have at least 1 bit");
+        ensure!(start.points.bits() == bits, "x0 must have {bits} bits, not {}", start.points.bits());
         ensure!(margin.is_finite() && *margin >= 0.0, "margin must be finite and at least 0, not {margin}");
         let engine = Engine::new(&settings.algorithm, start)?;
         let (repeats, starts) = (engine.repeats_points(), start.points.len());
@@ -161,7 +158,7 @@ impl Optimizer {
     pub fn ask(&mut self, limit: usize, interrupt: Interrupt) -> Result<Option<&Batch>> {
         self.require_context()?;
         self.review_known_constraints()?;
-        let mut proposals = self.ledger.blank(self.settings.start.bits);
+        let mut proposals = self.ledger.blank(self.settings.start.space.bits());
         if let Err(error) = self.fill(limit, &mut proposals, interrupt) {
             self.ledger.hand_back(proposals, 0);
             return Err(error);

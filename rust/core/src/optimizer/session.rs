@@ -101,7 +101,7 @@ impl Session {
 
     /// Up to `limit` candidates; none only while others are outstanding.
     pub fn ask(&mut self, limit: usize, interrupt: Interrupt) -> Result<Option<&Batch>> {
-        let limit = limit.min(MAX_BATCH_ROWS).min(MAX_BATCH_BITS / self.optimizer.settings.start.bits);
+        let limit = limit.min(MAX_BATCH_ROWS).min(MAX_BATCH_BITS / self.optimizer.settings.start.space.bits());
         if self.patience == 0 {
             self.give_up_orphans();
         }

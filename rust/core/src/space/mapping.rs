@@ -73,7 +73,8 @@ impl Mapping {
 
     fn plan(&mut self, new: usize) {
         let origin = self.origin(new);
-        let Some(old) = origin.filter(|&old| self.keeps_levels(old) && self.old.conditions(old).next().is_none()) else {
+        let Some(old) = origin.filter(|&old| self.keeps_levels(old) && self.old.conditions(old).next().is_none())
+        else {
             return self.others.push((new, origin));
         };
         match self.stretches.last_mut() {
@@ -164,7 +165,8 @@ impl Mapping {
             }
         }
         for &(new, origin) in &self.others {
-            let origin = origin.filter(|&old| self.old.active(row, old) && (unknown.is_empty() || !bits::get(unknown, old)));
+            let origin =
+                origin.filter(|&old| self.old.active(row, old) && (unknown.is_empty() || !bits::get(unknown, old)));
             let nearest = origin.and_then(|old| self.nearest(old, self.old.level(row, old)));
             if let Some((level, _)) = nearest {
                 self.new.set(&mut point, new, level);

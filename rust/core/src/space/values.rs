@@ -104,9 +104,12 @@ impl Values {
         match *self {
             Self::Choices { last, list, .. } => [0, last, list.into(), 0],
             Self::Integers { low, step, last, .. } => [1, last, low as u64, step],
-            Self::Reals { low, high, last, spacing } => {
-                [2 + u64::from(matches!(spacing, Spacing::Log(..))), last, (low + 0.0).to_bits(), (high + 0.0).to_bits()]
-            }
+            Self::Reals { low, high, last, spacing } => [
+                2 + u64::from(matches!(spacing, Spacing::Log(..))),
+                last,
+                (low + 0.0).to_bits(),
+                (high + 0.0).to_bits(),
+            ],
         }
     }
 
@@ -152,7 +155,8 @@ impl Values {
     /// As [`Self::level`], but nothing if a coarse grid would round the value to another.
     #[inline]
     pub(super) fn holding(&self, value: Value) -> Option<u64> {
-        let close = |level: u64| (self.place(value.real()) - level as f64).abs() <= ROUNDING * self.domain(0).last as f64;
+        let close =
+            |level: u64| (self.place(value.real()) - level as f64).abs() <= ROUNDING * self.domain(0).last as f64;
         self.level(value).filter(|&level| self.value(level).real() == value.real() || close(level))
     }
 

@@ -60,9 +60,9 @@ impl Shared {
     pub fn new(start: &Start) -> Self {
         let singles = Singles::new(&start.space);
         let mut shared = Self {
-            bits: start.bits,
+            bits: start.space.bits(),
             space: start.space.clone(),
-            situation: Situation::new(start.bits),
+            situation: Situation::new(start.space.bits()),
             random: Random::new(start.seed),
             clock: 0,
             epoch_start: 0,

@@ -12,6 +12,7 @@ use crate::generational::{Generational, OnChange, Replacement, Settings, Variati
 use crate::model::tests::seeded;
 use crate::outcome::Outcome;
 use crate::random::Random;
+use crate::space::{Domain, Space};
 use crate::strategy::{Proposals, Start, Strategy};
 
 const BITS: usize = 12;
@@ -23,7 +24,7 @@ fn settings(variation: Variation, replacement: Replacement, on_change: OnChange)
 }
 
 fn start(seed: u64) -> Start {
-    Start { bits: BITS, space: crate::space::Space::binary(BITS), seed, groups: Vec::new(), points: Rows::new(BITS) }
+    Start::new(Space::binary(BITS), seed, Rows::new(BITS))
 }
 
 fn combinations() -> impl proptest::strategy::Strategy<Value = Settings> {
@@ -162,12 +163,13 @@ fn the_blind_evaluate_again_exactly_those_not_replaced() {
 #[test]
 fn starting_points_come_first_even_after_a_change_and_known_groups_stay_whole() {
     let points = Rows::random(BITS, 3, &mut Random::new(1));
-    let start = Start { groups: vec![vec![2, 7, 9]], points: points.clone(), ..start(0) };
+    let domain = |last| Domain { last, ..Domain::default() };
+    let start = Start::new(Space::new([(domain(1), 2), (domain(7), 1), (domain(1), BITS - 5)]), 0, points.clone());
     let mut strategy = Generational::new(settings(Sample, All, Restart), start).unwrap();
     strategy.changed();
     assert_eq!(ask(&mut strategy.clone(), 3).rows, points);
     finish(&mut strategy, 0);
-    assert!(strategy.linkage().iter().any(|group| [2, 7, 9].iter().all(|bit| group.contains(bit))));
+    assert!(strategy.linkage().iter().any(|group| [2, 3, 4].iter().all(|bit| group.contains(bit))));
 }
 
 #[test]

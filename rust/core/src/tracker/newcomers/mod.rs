@@ -113,7 +113,8 @@ impl Newcomers {
     fn next_trial(&mut self, shared: &mut Shared) -> Option<Request> {
         if let Some(done) = self.bandit.take_if(|bandit| bandit.decided()) {
             self.open.drain(..done.variables());
-            self.bandit = (!self.open.is_empty()).then(|| Bandit::new(&self.open, done.favourite(&shared.space), shared));
+            self.bandit =
+                (!self.open.is_empty()).then(|| Bandit::new(&self.open, done.favourite(&shared.space), shared));
         } else if self.bandit.is_none() {
             self.bandit = Some(Bandit::new(&self.open, shared.best.row.clone(), shared));
         }
