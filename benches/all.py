@@ -23,6 +23,7 @@ EVALUATIONS = [
     "tracker/changing.py --against ablations",
     "tracker/pbo.py",
     "applications.py",
+    "spaces.py --only recovery",
     "service.py --only logs context shards known",
 ]
 
