@@ -53,6 +53,15 @@ impl History {
         Self { kept: Vec::new(), next: 0, capacity: MOST_OBSERVATIONS.min(MOST_BITS / bits.max(1)), now: 0 }
     }
 
+    /// Keeps no more observations. None may be recorded after this.
+    pub fn close(&mut self) {
+        self.capacity = 0;
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.capacity > 0
+    }
+
     /// Takes up what another history kept, oldest first, and its time.
     pub fn resume(bits: usize, mut kept: Vec<Observation>, now: u64) -> Self {
         let capacity = Self::new(bits).capacity;

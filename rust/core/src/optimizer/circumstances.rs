@@ -16,6 +16,11 @@ impl Optimizer {
         &self.engine.situation().history
     }
 
+    /// Saves the work of keeping a history that nothing will read.
+    pub(crate) fn close_history(&mut self) {
+        self.engine.situation_mut().history.close();
+    }
+
     pub(super) fn require_adaptive(&self, feature: &str) -> Result<()> {
         ensure!(self.engine.adapts_to_situation(), "the published algorithms cannot use {feature}; the tracker can");
         Ok(())

@@ -227,11 +227,14 @@ impl Optimizer {
         let direction = self.settings.direction;
         let outcome = |index: usize| Outcome::new(direction.orient(values[index]), violations[index]);
         let (space, situation) = (&self.settings.start.space, self.engine.situation_mut());
-        let mut prices = Vec::new();
-        for (index, row) in proposals.rows.iter().take(told).enumerate() {
-            situation.history.record(row, outcome(index), readings.constraints(index), &context, epoch);
-            prices.extend(situation.deployment.is_some().then(|| situation.price(space, row)));
+        let rows = || proposals.rows.iter().take(told);
+        if situation.history.is_open() {
+            for (index, row) in rows().enumerate() {
+                situation.history.record(row, outcome(index), readings.constraints(index), &context, epoch);
+            }
         }
+        let priced = situation.deployment.is_some();
+        let prices: Vec<_> = if priced { rows().map(|row| situation.price(space, row)).collect() } else { Vec::new() };
         let elsewhere = !context.iter().eq(&situation.context);
         let net = |index: usize| Outcome {
             value: outcome(index).value - prices.get(index).unwrap_or(&0.0),

@@ -27,6 +27,10 @@ impl Simulation {
     /// `horizon` is the number of evaluations that it will make, if that is known.
     pub fn new(mut session: Session, keeps_population: bool, horizon: Option<u64>) -> Self {
         session.optimizer.set_horizon(horizon);
+        // A population is all the memory that its algorithm has.
+        if session.optimizer.strategy().population().is_some() {
+            session.optimizer.close_history();
+        }
         Self { session, keeps_population }
     }
 
