@@ -2,6 +2,7 @@
 
 import base64
 import io
+import math
 import shlex
 from collections.abc import Callable
 from typing import Any
@@ -45,9 +46,9 @@ def _runs(optimizer: Optimizer) -> pd.DataFrame:
     """The latest first, each with its number and its value before its variables."""
     history = optimizer.history()[: -MAX_RUNS - 1 : -1]
     labels = optimizer._layout.labels
-    values = history.iloc[:, len(labels)].astype(object)
-    parts = [pd.Series(history.index + 1, history.index, name="run"), values.fillna("failed").rename("value")]
-    return pd.concat([*parts, history[labels[:MAX_COLUMNS]]], axis=1)
+    values = ["failed" if math.isnan(value) else value for value in history.iloc[:, len(labels)]]
+    first = pd.DataFrame({"run": history.index + 1, "value": values}, history.index)
+    return pd.concat([first, history[labels[:MAX_COLUMNS]]], axis=1)
 
 
 def _table(frame: pd.DataFrame) -> list[list[str]]:
