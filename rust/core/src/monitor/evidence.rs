@@ -3,7 +3,9 @@
 use super::Monitor;
 use super::exactness::Comparison;
 use super::race::Race;
+use super::recommendation::Confidence;
 use super::sample::{Evaluation, Sample};
+use super::sentinels::Sentinels;
 
 use crate::outcome::Outcome;
 use crate::strategy::{Finding, Strategy};
@@ -158,10 +160,14 @@ impl Monitor {
             Comparison::Changed => self.change(vec![evaluation.to_sample()], strategy),
             Comparison::Noisy(earlier) => {
                 let held = self.incumbent.held().filter(|held| !held.outcome.failed()).unwrap_or(&earlier[0]);
-                let mut race = Race::new(held.view(), self.now, self.leaps.steps.typical());
+                let mut race = Race::new(held.view(), self.now, self.leaps.steps.fine());
                 race.admit(earlier[0].view());
                 for repeat in earlier[1..].iter().map(Sample::view).chain([evaluation]) {
                     race.take(repeat, false);
+                }
+                // It may have lost its place to a lucky draw.
+                if let Some(previous) = self.incumbent.previous().filter(|previous| race.get(&previous.row).is_none()) {
+                    race.take(previous.view(), true);
                 }
                 self.race = Some(race);
                 self.doubts.clear();
@@ -174,7 +180,7 @@ impl Monitor {
         if self.incumbent.held().is_none() || self.incumbent.stale() && self.incumbent.is(evaluation.row) {
             self.incumbent.hold(evaluation);
         }
-        let (now, step) = (self.now, self.leaps.steps.typical());
+        let (now, step) = (self.now, self.leaps.steps.fine());
         let Some(race) = &mut self.race else {
             self.race = Some(Race::new(evaluation, now, step));
             return;
@@ -196,8 +202,8 @@ impl Monitor {
         let last = last.filter(|_| self.settings.noisy.is_none());
         let calm = last.is_some_and(|last| self.exactness.calmed(last.view(), evaluation, &self.sentinels));
         if calm && self.incumbent.is(evaluation.row) {
-            self.race = None;
-            self.outdate();
+            (self.race, self.sentinels, self.favourite) = (None, Sentinels::default(), None);
+            self.confidence = Confidence::default();
             self.incumbent.hold(evaluation);
         }
         self.race.is_none()

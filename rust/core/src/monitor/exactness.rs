@@ -86,7 +86,8 @@ impl Exactness {
             return if self.dispute.is_some() { Comparison::Unsettled } else { Comparison::Same };
         }
         let gap = sentinels.discrepancy(earlier.view(), now);
-        let trusted = self.changes >= CHANGES_TO_TRUST && self.agreed_in_epoch && !self.ever_noisy();
+        let trusted =
+            self.changes >= CHANGES_TO_TRUST && self.agreed_in_epoch && !self.ever_noisy() && !sentinels.two_valued();
         if (self.declared || trusted && !unchanged) && !gap.within(sentinels.negligible(gap)) {
             return self.change();
         }

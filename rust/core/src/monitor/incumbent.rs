@@ -13,11 +13,13 @@ pub struct Incumbent {
     former: Option<Outcome>,
     /// The best offered meanwhile.
     waiting: Option<Sample>,
+    /// The one that the held point has beaten in this epoch.
+    previous: Option<Sample>,
 }
 
 impl Incumbent {
     pub fn new(margin: f64) -> Self {
-        Self { margin, held: None, former: None, waiting: None }
+        Self { margin, held: None, former: None, waiting: None, previous: None }
     }
 
     /// Its outcome is a failure while it is stale.
@@ -48,6 +50,10 @@ impl Incumbent {
             && (outcome.violation < held.violation || outcome.value >= held.value + self.margin || held.failed())
     }
 
+    pub fn previous(&self) -> Option<&Sample> {
+        self.previous.as_ref()
+    }
+
     pub fn has_margin(&self) -> bool {
         self.margin > 0.0
     }
@@ -57,7 +63,7 @@ impl Incumbent {
     pub fn offer(&mut self, evaluation: Evaluation) {
         if !self.stale() {
             if self.worth_moving(evaluation.outcome, self.outcome()) {
-                self.held = Some(evaluation.to_sample());
+                self.previous = self.held.replace(evaluation.to_sample()).filter(|held| !held.outcome.failed());
             }
         } else if self.waiting.as_ref().is_none_or(|waiting| evaluation.outcome > waiting.outcome) {
             self.waiting = Some(evaluation.to_sample());
@@ -88,7 +94,7 @@ impl Incumbent {
     }
 
     pub fn outdate(&mut self) {
-        self.waiting = None;
+        (self.waiting, self.previous) = (None, None);
         if let Some(held) = &mut self.held {
             let outcome = std::mem::replace(&mut held.outcome, Outcome::FAILED);
             self.former.get_or_insert(outcome);

@@ -39,7 +39,7 @@ impl Leaps {
     /// Where there have been outliers before, it is `wary` of every gain.
     #[inline]
     pub fn inspect(&mut self, value: f64, best: f64, improves: bool, wary: bool) -> Option<Leap> {
-        let typical = self.steps.typical();
+        let typical = self.steps.fine();
         let step = self.follow(value);
         self.since_gain += 1;
         if improves {

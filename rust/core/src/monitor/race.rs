@@ -237,8 +237,8 @@ impl Race {
         let feared = challenger.violation(if shortfall > 0.0 { HOLDING } else { PROVING }, conditions);
         let won = feared < shortfall || feared == shortfall && lead > if over { -LOSING } else { WINNING };
         if won && self.credible(challenger, value.mean, level) {
-            // A narrow win was partly luck, of about one standard error.
-            let luck = if feared == shortfall && !over && lead < OUTRIGHT { value.error() } else { 0.0 };
+            // A narrow win is mostly luck, and a wide one is not.
+            let luck = if feared == shortfall { (OUTRIGHT - lead).min(lead).max(0.0) * value.error() } else { 0.0 };
             self.contenders.swap(0, position);
             self.contenders[0].challenge = None;
             self.contenders[0].discount(luck);
@@ -271,7 +271,7 @@ impl Race {
             && challenger.value(conditions).zip(leader.value(conditions)).is_some_and(leap)
     }
 
-    /// How good a challenger may be, with `out` of its repeats not yet back. Here its draw counts.
+    /// In proportion to how surely a challenger is ahead, and less with `out` of its repeats not yet back. Here its draw counts.
     fn promise(&self, position: usize, out: usize) -> f64 {
         let (contender, conditions) = (&self.contenders[position], &self.conditions);
         let (outcome, repeats) = (contender.outcome(conditions), f64::from(contender.repeats));
@@ -279,7 +279,9 @@ impl Race {
             return f64::MIN / 2.0 * (1.0 - 1.0 / (2.0 + outcome.violation));
         }
         let mean = outcome.value + (contender.challenge.unwrap_or(outcome.value) - outcome.value) / (repeats + 1.0);
-        mean + conditions.of_value().variance().sqrt() * (1.0 / (repeats + 1.0).sqrt() - out as f64)
+        let level = self.contenders[0].value(conditions).map_or(0.0, |level| level.mean);
+        let promise = (mean - level) * (repeats + 1.0).sqrt() / (1 + out) as f64;
+        if promise.is_nan() { f64::MIN } else { promise }
     }
 
     fn most_promising(&self, eligible: impl Fn(&Contender) -> bool, out: &dyn Fn(&[u64]) -> usize) -> Option<usize> {

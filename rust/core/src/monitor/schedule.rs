@@ -16,7 +16,7 @@ const MOST_IN_A_BATCH: usize = 8;
 const PROBES_AN_EPOCH: f64 = 20.0;
 const QUIET_PERIODS: f64 = 4.0;
 /// The most of the evaluations that a race may take, and the repeats that it may save up.
-const RACE_SHARE: f64 = 0.4;
+const RACE_SHARE: f64 = 0.6;
 const MOST_SAVED_FOR_RACE: f64 = 4.0;
 
 #[derive(Debug, Clone, Copy)]

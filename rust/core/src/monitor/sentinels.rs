@@ -81,7 +81,7 @@ impl Sentinels {
 
     /// Whether the values so far look like wins and losses.
     pub fn two_valued(&self) -> bool {
-        self.kept.len() >= 6 && self.distinct() <= 2
+        self.values().all(|value| value == 0.0 || value.abs() == 1.0) || self.kept.len() >= 6 && self.distinct() <= 2
     }
 
     /// The chance that a noisy objective with such values would give this one again.

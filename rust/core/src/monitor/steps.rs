@@ -14,6 +14,7 @@ pub struct Steps {
     latest: [f64; WINDOW],
     count: usize,
     typical: Option<f64>,
+    least: Option<f64>,
 }
 
 impl Steps {
@@ -28,7 +29,10 @@ impl Steps {
             let mut latest = self.latest;
             let latest = &mut latest[..self.count.min(WINDOW)];
             let middle = median(latest);
-            self.typical = Some(middle.min(QUARTILES * median(&mut latest[..=self.count.min(WINDOW) / 2])));
+            let typical = middle.min(QUARTILES * median(&mut latest[..=self.count.min(WINDOW) / 2]));
+            self.typical = Some(typical);
+            self.least =
+                Some(self.least.filter(|_| self.count > WINDOW / 4).map_or(typical, |least| least.min(typical)));
         }
     }
 
@@ -36,6 +40,12 @@ impl Steps {
     #[inline]
     pub fn typical(&self) -> f64 {
         self.typical.unwrap_or(f64::INFINITY)
+    }
+
+    /// Near the least that was ever typical, so that a spell of far-flung points does not count.
+    #[inline]
+    pub fn fine(&self) -> f64 {
+        self.least.map_or(f64::INFINITY, |least| self.typical().min(2.0 * least))
     }
 }
 

@@ -4,11 +4,11 @@ use serde::{Deserialize, Serialize};
 
 /// A point that fails this often in a row is left.
 const MOST_RETRIES: u8 = 5;
-/// Retries that one successful retry earns, and that there are at the start.
+/// Retries that one successful retry earns. At the start there is one, as a failure can cost a whole timeout.
 const EARNED: f64 = 4.0;
 const MOST_SAVED: f64 = 256.0;
 /// What a failure that is not retried earns, in case failures have become a matter of chance.
-const TRICKLE: f64 = 1.0 / 64.0;
+const TRICKLE: f64 = 1.0 / 32.0;
 
 /// Retries that succeed earn more; those that fail show that the objective fails there for good.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -18,7 +18,7 @@ pub struct Retries {
 
 impl Default for Retries {
     fn default() -> Self {
-        Self { allowed: EARNED }
+        Self { allowed: 1.0 }
     }
 }
 
