@@ -27,10 +27,21 @@ impl Conditions {
         &self.noises[0]
     }
 
-    /// Whether a value is an outlier. Where only outliers vary, the effects of moves give the scale.
+    /// The typical difference between repeats. Where only outliers vary, the effects of moves give the scale.
+    fn scale(&self) -> f64 {
+        let steps = &self.of_value().steps;
+        if steps.dense() { steps.typical() } else { self.step.min(steps.typical()) }
+    }
+
+    /// Whether the noise is too large for its scale, as it is if an outlier got in before the scale was known.
+    pub fn tainted(&self) -> bool {
+        self.of_value().variance() > (FENCE / 2.0 * self.scale()).powi(2)
+    }
+
+    /// Whether a value is an outlier.
     pub fn beyond_fence(&self, value: f64, level: Belief) -> bool {
         let lag = if level.variance.is_finite() { 3.0 * level.error() } else { 0.0 };
-        let fence = FENCE * self.step.min(self.of_value().steps.typical()) + lag;
+        let fence = FENCE * self.scale() + lag;
         value != level.mean && (value - level.mean).abs() >= fence
     }
 }
@@ -117,6 +128,14 @@ impl Contender {
         }
         self.support += u32::from(!outlier);
         self.repeats += u32::from(!outlier);
+    }
+
+    /// Keeps only its last evaluation.
+    pub fn start_over(&mut self, conditions: &mut Conditions) {
+        if let Some(last) = self.last.clone() {
+            self.restart(last.view(), conditions);
+            self.repeats = 0;
+        }
     }
 
     /// Takes back from its value what is put down to luck.

@@ -118,6 +118,7 @@ impl Monitor {
         let (recommended, had_value) = (self.incumbent.is(row), !self.incumbent.outcome().failed());
         self.exactness.abandon(row);
         if let Some(race) = &mut self.race {
+            race.conditions.now = self.now;
             race.take_failure(row);
         }
         if let Some(witness) = self.failures.failed(row, recommended, self.now) {

@@ -146,6 +146,10 @@ impl Exactness {
     /// Whether two evaluations are the same, which adds to the evidence. A negligible difference widens the tolerance
     /// if there `may_jitter`, or has been jitter before: the first could be a real change of a minor term.
     fn agree(&mut self, a: Evaluation, b: Evaluation, may_jitter: bool, sentinels: &Sentinels) -> bool {
+        // The tolerance outlasts a change, but not a new scale.
+        if self.tolerance.value > 0.0 && self.ceiling.value == 0.0 {
+            self.tolerance.value = self.tolerance.value.min(sentinels.limit());
+        }
         let gap = sentinels.discrepancy(a, b);
         if gap != Tolerance::default() {
             let ceiling = sentinels.negligible(gap).combine(self.ceiling, f64::max);

@@ -27,6 +27,10 @@ pub struct Leaps {
 }
 
 impl Leaps {
+    pub fn since_gain(&self) -> u64 {
+        self.since_gain
+    }
+
     /// Returns the difference from the value before.
     #[inline]
     pub fn follow(&mut self, value: f64) -> f64 {

@@ -13,9 +13,13 @@ use crate::estimate::Estimate;
 /// The variance that a level gains in one evaluation, in units of the noise's: from none to drift alone.
 const DRIFTS: [f64; 7] = [0.0, 3e-5, 3e-4, 3e-3, 3e-2, 0.3, 3.0];
 /// The log of the odds of no drift against each other rate, before any repeat.
-const STEADY_ODDS: f64 = 3.0;
+const STEADY_ODDS: f64 = 2.0;
 /// In repeats: long enough for a rate of one in ten, short enough for noise that grows with the level.
 const MEMORY: f64 = 96.0;
+/// Slow drift takes many repeats to show, so the rates are judged over more.
+const DRIFT_MEMORY: f64 = 512.0;
+/// At a new level, the outliers of the old one count as so many repeats.
+const EXCESS_KEPT: f64 = 32.0;
 /// Repeats after which the noise is taken as known.
 const CALIBRATION: f64 = 6.0;
 /// In typical steps, each about one standard deviation: farther off, a value is an outlier.
@@ -71,8 +75,10 @@ impl Level {
 /// Of the value, or of one constraint.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Noise {
-    /// For each rate of drift: the noise's variance, and the mean log of a prediction's variance in units of that.
+    /// For each rate of drift: the noise's variance, lately and in the long run, and the mean log of a prediction's
+    /// variance in units of that.
     variances: [Estimate; DRIFTS.len()],
+    misfits: [Estimate; DRIFTS.len()],
     spreads: [Estimate; DRIFTS.len()],
     weights: [f64; DRIFTS.len()],
     /// Between successive repeats of a point.
@@ -100,6 +106,20 @@ impl Noise {
         self.weights.iter().zip(&self.variances).map(|(weight, variance)| weight * variance.mean).sum()
     }
 
+    /// The variance that a level gains in one evaluation.
+    pub fn drift(&self) -> f64 {
+        (0..DRIFTS.len()).map(|model| self.weights[model] * self.variances[model].mean * DRIFTS[model]).sum()
+    }
+
+    pub fn forget_variance(&mut self) {
+        *self = Self { steps: self.steps.clone(), excess: self.excess, ..Self::default() };
+    }
+
+    pub fn forget_scale(&mut self) {
+        *self =
+            Self { excess: Estimate { count: self.excess.count.min(EXCESS_KEPT), ..self.excess }, ..Self::default() };
+    }
+
     /// What is known of a level at the time `now`.
     pub fn belief(&self, level: &Level, now: u64) -> Belief {
         let first = level.means[0];
@@ -124,15 +144,16 @@ impl Noise {
         for model in 0..DRIFTS.len() {
             let (prior, innovation) = (level.variance(model, now), sample - level.means[model]);
             self.variances[model].add(innovation * innovation / (prior + 1.0), MEMORY);
-            self.spreads[model].add(libm::log(prior + 1.0), MEMORY);
+            self.misfits[model].add(innovation * innovation / (prior + 1.0), DRIFT_MEMORY);
+            self.spreads[model].add(libm::log(prior + 1.0), DRIFT_MEMORY);
             level.variances[model] = prior / (prior + 1.0);
             level.means[model] += level.variances[model] * innovation;
         }
         level.time = now;
         // The log likelihood of each rate, with the noise's variance profiled out.
         let scores: [f64; DRIFTS.len()] = from_fn(|model| {
-            let misfit = libm::log(self.variances[model].mean.max(f64::MIN_POSITIVE)) + self.spreads[model].mean;
-            -0.5 * self.repeats() * misfit + if model == 0 { STEADY_ODDS } else { 0.0 }
+            let misfit = libm::log(self.misfits[model].mean.max(f64::MIN_POSITIVE)) + self.spreads[model].mean;
+            -0.5 * self.misfits[model].count * misfit + if model == 0 { STEADY_ODDS } else { 0.0 }
         });
         let best = scores.into_iter().fold(f64::MIN, f64::max);
         let odds = scores.map(|score| libm::exp(score - best));

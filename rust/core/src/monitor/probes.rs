@@ -161,7 +161,11 @@ impl Monitor {
             return Pace::Hurried(2);
         }
         if let Some(race) = &self.race {
-            return if self.favourite.is_some() { Pace::Routine(INTERVAL) } else { Pace::Racing(race.wanted()) };
+            return if self.favourite.is_some() {
+                Pace::Routine(INTERVAL)
+            } else {
+                Pace::Racing(race.wanted() + self.doubts.len())
+            };
         }
         let (proven, probed_at) = (self.exactness.proven(), self.schedule.probed_at());
         match self.schedule.watchful() {
@@ -185,11 +189,15 @@ impl Monitor {
         if self.failures.searching() {
             return Some(Probe::of(self.sentinels.next().unwrap_or(held).clone()));
         }
-        if matches!(pace, Pace::Hurried(_)) && (self.race.is_some() || self.exactness.proven()) {
+        // A point that was found since the last probe may itself be of the new environment, and show no change.
+        let newcomer = self.race.is_none()
+            && self.incumbent.previous().is_some()
+            && self.leaps.since_gain() < self.schedule.since_probe();
+        if matches!(pace, Pace::Hurried(_)) && (self.race.is_some() || self.exactness.proven() && !newcomer) {
             return Some(Probe::of(held.clone()));
         }
         // Doubts are about a few points, so they do not keep the others from being probed for long.
-        if (!self.settings.detect || self.now < self.routine_at + 2 * INTERVAL)
+        if (!self.settings.detect || self.race.is_some() || self.now < self.routine_at + INTERVAL + INTERVAL / 2)
             && let Some(doubt) = self.doubts.pop_front()
         {
             return Some(doubt);
@@ -202,7 +210,9 @@ impl Monitor {
             Some(race) if others_turn && race.get(&held.row).is_none_or(|contender| contender.support < 2) => {
                 race.best_known().map(Probe::blind)
             }
-            None if others_turn && self.exactness.proven() => self.sentinels.next().cloned().map(Probe::of),
+            None if (others_turn || newcomer) && self.exactness.proven() => {
+                self.sentinels.next().cloned().map(Probe::of)
+            }
             None if !self.exactness.proven() && self.turn > 1 => self.sentinels.next_rarest().map(Probe::of),
             _ => None,
         };

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::contender::{Conditions, Contender};
 use super::jump::{JumpTest, Ruling};
-use super::noise::{Belief, FENCE, Noise};
+use super::noise::{Belief, FENCE};
 use super::sample::{Evaluation, Sample};
 use crate::bits::Row;
 
@@ -114,6 +114,10 @@ impl Race {
         if self.contenders.is_empty() {
             self.begin(evaluation);
         }
+        if self.conditions.tainted() {
+            self.conditions.noises[0].forget_variance();
+            self.contenders.iter_mut().for_each(|contender| contender.start_over(&mut self.conditions));
+        }
         let Some(position) = self.recall(evaluation.row) else {
             if open {
                 self.consider(evaluation);
@@ -166,7 +170,7 @@ impl Race {
         self.contenders.push(Contender::new(evaluation.row, self.conditions.now));
         let ratio = self.former_value.take().map(|former| evaluation.outcome.value / former);
         if ratio.is_some_and(|ratio| !(0.5..2.0).contains(&ratio)) {
-            self.conditions.noises[0] = Noise::default();
+            self.conditions.noises[0].forget_scale();
         }
     }
 

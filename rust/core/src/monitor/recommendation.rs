@@ -21,6 +21,8 @@ const FEWEST_REPEATS: u32 = 3;
 const FAIR_REPEATS: u32 = 8;
 const MOST_REPEATS: u32 = 64;
 const LIKELY: f64 = 0.5;
+/// In evaluations: how far a model is taken to lag behind a level that repeats have shown to drift.
+const DRIFT_LAG: f64 = 8.0;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Recommendation<'a> {
@@ -135,6 +137,7 @@ fn measure(row: &[u64], race: &Race) -> Option<(Outcome, Confidence)> {
 fn assess(favourite: &Assessment, calibration: &Calibration, race: &Race) -> (Outcome, Confidence) {
     let conditions = &race.conditions;
     let mut value = calibration.correct(favourite.into(), conditions.of_value().variance());
+    value.variance += DRIFT_LAG * conditions.of_value().drift();
     let (mut violation, mut borderline) = (favourite.outcome.violation, favourite.feasibility < FEASIBLE);
     let mut confidence = Confidence::default();
     if let Some(contender) = race.get(&favourite.row)

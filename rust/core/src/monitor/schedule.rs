@@ -47,6 +47,10 @@ impl Schedule {
         self.probed_at
     }
 
+    pub fn since_probe(&self) -> u64 {
+        self.asked - self.probed_at
+    }
+
     pub fn on_advance(&self) -> bool {
         self.asked < ADVANCE as u64
     }

@@ -50,8 +50,12 @@ impl Sentinels {
         self.kept.get((self.turn % CAPACITY * 7919).checked_rem(self.kept.len())?)
     }
 
-    /// Of the next few, the one whose value noise would be least likely to give again.
+    /// Of the next few, the one whose value noise would be least likely to give again. Wins and losses take
+    /// turns, since any one point may nearly always give the same.
     pub fn next_rarest(&mut self) -> Option<Sample> {
+        if self.two_valued() {
+            return self.next().cloned();
+        }
         let few: Vec<Sample> = (0..8).filter_map(|_| self.next().cloned()).collect();
         self.turn += 1;
         few.into_iter().min_by_key(|sample| self.alike(sample.outcome.value))
@@ -86,13 +90,16 @@ impl Sentinels {
 
     /// The chance that a noisy objective with such values would give this one again.
     pub fn coincidence(&self, value: f64) -> f64 {
+        if self.two_valued() {
+            return WINS_AGREE;
+        }
         let (alike, hundredths) = (self.alike(value), 100.0 * value);
         if alike <= 1 && (hundredths - hundredths.round()).abs() > 1e-6 {
             return REALS_AGREE;
         }
         let share = alike as f64 / self.kept.len().max(1) as f64;
         let distinct = self.distinct();
-        let most = if value == 0.0 || value.abs() == 1.0 || distinct > 1 { WINS_AGREE } else { CONSTANTS_AGREE };
+        let most = if distinct > 1 { WINS_AGREE } else { CONSTANTS_AGREE };
         // Among few values, one that is rare elsewhere may be common at its point.
         let even = if distinct <= 3 { 1.0 / distinct as f64 } else { 0.0 };
         share.max(even).clamp(COUNTS_AGREE, most)
@@ -107,6 +114,11 @@ impl Sentinels {
             value: beyond_rounding(a.outcome.value, b.outcome.value, self.values()),
             violation: a.constraints.iter().zip(b.constraints).map(binding).fold(summed, f64::max),
         }
+    }
+
+    /// Nothing larger is negligible beside these values, whatever the moves.
+    pub fn limit(&self) -> f64 {
+        NEGLIGIBLE * self.values().map(f64::abs).fold(0.0, f64::max)
     }
 
     /// The most that is negligible beside the moves that stand out from `jitter`; zero if none do.

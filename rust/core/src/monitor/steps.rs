@@ -13,6 +13,7 @@ const QUARTILES: f64 = 2.5;
 pub struct Steps {
     latest: [f64; WINDOW],
     count: usize,
+    zeros: usize,
     typical: Option<f64>,
     least: Option<f64>,
 }
@@ -21,6 +22,7 @@ impl Steps {
     #[inline]
     pub fn add(&mut self, difference: f64) {
         if !difference.is_normal() {
+            self.zeros += 1;
             return;
         }
         self.latest[self.count % WINDOW] = difference.abs();
@@ -40,6 +42,11 @@ impl Steps {
     #[inline]
     pub fn typical(&self) -> f64 {
         self.typical.unwrap_or(f64::INFINITY)
+    }
+
+    /// Whether most differences are not zero, and there are enough of them for the median to be safe from outliers.
+    pub fn dense(&self) -> bool {
+        self.count > self.zeros.max(2 * FEWEST)
     }
 
     /// Near the least that was ever typical, so that a spell of far-flung points does not count.
