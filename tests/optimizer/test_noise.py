@@ -102,7 +102,9 @@ def test_a_target_is_reached_in_truth_or_not_at_all(algorithm, solve, sign):
 
 def test_one_win_does_not_reach_a_rate():
     for seed, rng in generators(10):
-        result = ecga.maximize(lambda x, rng=rng: float(rng.random() < 0.6), 8, algorithm=UNAIDED, target=0.95, max_evals=200, rng=seed)
+        result = ecga.maximize(
+            lambda x, rng=rng: float(rng.random() < 0.6), 8, algorithm=UNAIDED, target=0.95, max_evals=200, rng=seed
+        )
         assert not result.success
 
 
@@ -110,14 +112,18 @@ def test_each_constraint_holds_on_average():
     space = {"a": ecga.Integer(0, 30), "b": ecga.Integer(0, 30)}
     for seed, rng in generators(6):
         limits = lambda x, rng=rng: [x["a"] - 10.5 + rng.normal(0, 2), x["b"] - 20]  # noqa: E731
-        result = ecga.maximize(lambda x: x["a"] + x["b"], space, algorithm=UNAIDED, constraints=limits, max_evals=1000, rng=seed)
+        result = ecga.maximize(
+            lambda x: x["a"] + x["b"], space, algorithm=UNAIDED, constraints=limits, max_evals=1000, rng=seed
+        )
         assert (result.x["a"] <= 10, result.x["b"] <= 20, result.maxcv, result.success) == (True, True, 0, True)
         assert result.fun >= 28
 
 
 def test_a_constraint_that_holds_only_half_of_the_time_is_no_success():
     results = [
-        ecga.maximize(ones, 3, algorithm=UNAIDED, constraints=lambda x, rng=rng: 0.3 + rng.normal(), max_evals=300, rng=seed)
+        ecga.maximize(
+            ones, 3, algorithm=UNAIDED, constraints=lambda x, rng=rng: 0.3 + rng.normal(), max_evals=300, rng=seed
+        )
         for seed, rng in generators(10)
     ]
     assert not any(result.success for result in results)

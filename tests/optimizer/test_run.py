@@ -62,7 +62,7 @@ def test_an_exhausted_space_ends_run_but_not_track():
     opt = optimizer(space=4)
     result = opt.run(ones, max_evals=1000)
     assert (result.fun, result.message) == (4, "Evaluated every point of the space.")
-    assert result.nfev < 20
+    assert result.nfev <= 16 + 4  # every point, and the repeats that show the counts to be exact
     last = list(itertools.islice(opt.track(lambda x: -ones(x), every=50), 4))[-1]
     assert (last.nfev, last.fun) == (result.nfev + 200, 0)
 
