@@ -201,7 +201,7 @@ class Optimizer:
     def tell(self, batch: Batch, values: ArrayLike, constraints: ArrayLike | None = None) -> None:
         """Takes the values of a batch. Batches may be told in any order, each once.
 
-        A batch that was asked before a change is counted, but its values are not used.
+        A batch that was asked before a change is discounted: its values are never reported as current.
 
         Args:
             batch: From `ask`, with its `x` unedited; or a part of one, such as `batch[:3]`.
