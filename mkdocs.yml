@@ -11,10 +11,12 @@ nav:
   - Spaces: spaces.md
   - Checkpoints: checkpoints.md
   - Running in service: service.md
+  - Optuna: optuna.md
   - Problems and measures: problems.md
   - Studies and plots: studies.md
   - Command line: cli.md
   - The tracker: tracker.md
+  - Results on engineering jobs: jobs.md
   - The published algorithms: algorithms.md
   - Reproduction: reproduction.md
   - Performance: performance.md

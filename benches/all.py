@@ -9,8 +9,10 @@ from pathlib import Path
 from ecga import _core
 
 TIMINGS = [
+    "applications.py",
     "engine.py",
     "interfaces.py",
+    "jobs/table.py --no-peers --time --runs 2",
     "problems.py",
     "service.py --only results",
     "spaces.py --only tables arrays",
@@ -22,7 +24,8 @@ EVALUATIONS = [
     "tracker/changing.py",
     "tracker/changing.py --against ablations",
     "tracker/pbo.py",
-    "applications.py",
+    "jobs/table.py --batches --context --ablation",
+    "jobs/sampler.py",
     "spaces.py --only recovery",
     "service.py --only logs context shards known",
 ]

@@ -1,142 +1,108 @@
-"""The first two examples, against pymoo's GA with hand-written change detection, at equal evaluations.
+"""Three programs of examples/, beside Optuna's TPE on a sliding window and random search with restarts.
 
-Neither is told of a change. After every evaluation, the point that each recommends is scored on the true problem of
-that moment. The GA re-evaluates its best point after each generation; if the answer differs, it re-evaluates its
-population and replaces a fifth with random points.
+All get the same number of evaluations. A figure is the mean true cost of what is recommended, with its standard error.
+Each peer has the setting that did best, in hindsight. The compressor is timed, so run this on an idle machine.
 """
 
 import argparse
 import sys
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from pymoo.algorithms.soo.nonconvex.ga import GA
-from pymoo.core.evaluator import Evaluator
-from pymoo.core.population import Population
-from pymoo.core.problem import Problem
-from pymoo.core.termination import NoTermination
-from pymoo.operators.crossover.ux import UniformCrossover
-from pymoo.operators.mutation.bitflip import BitflipMutation
-from pymoo.operators.sampling.rnd import BinaryRandomSampling
-from pymoo.problems.static import StaticProblem
 
 import ecga
 
-sys.path.append(str(Path(__file__).parents[1] / "examples"))
-import feature_selection
-import knapsack
+sys.path += [str(Path(__file__).parents[1] / folder) for folder in ("examples", "benches/jobs")]
+import classifier
+import compressor
+import peers
+import shards
+from job import Job, Point
+from play import Mode, play_peer, play_tracker
+from table import row
 
-EPOCHS = 8
-Row = np.ndarray
-
-
-class SpentError(Exception):
-    pass
-
-
-@dataclass
-class World:
-    """A minimised problem that changes at irregular times, and scores what is recommended after the first epoch."""
-
-    bits: int
-    cost: Callable[[Row], float]
-    excess: Callable[[Row], float]
-    change: Callable[[], None]
-    floor: Callable[[], float]
-    ends: list[int]
-    spent: int = 0
-    scores: list[float] = field(default_factory=list)  # NaN where the recommendation was infeasible
-    recommend: Callable[[], Row | None] = lambda: None
-
-    def __call__(self, x: Row) -> float:
-        if self.spent > self.ends[0]:
-            best = self.recommend()
-            if best.tobytes() not in self.known:
-                self.known[best.tobytes()] = self.cost(best) - self.lowest if self.excess(best) <= 0 else np.nan
-            self.scores.append(self.known[best.tobytes()])
-        if self.spent == self.ends[-1]:
-            raise SpentError
-        if self.spent in self.ends:
-            self.change()
-            self.lowest, self.known = self.floor(), {}
-        self.spent += 1
-        return self.cost(x)
+Scores = dict[str, list[float]]  # for each solver, the cost with each of its settings
+PEERS = ["TPE", "Random"]
+CHECKS = 12
 
 
-def ends(period: int, seed: int) -> list[int]:
-    return np.random.default_rng([seed, 1]).integers(period // 2, 3 * period // 2, EPOCHS).cumsum().tolist()
+def compare(job: Job, truth: Callable[[Point, int], float], seed: int) -> Scores:
+    times = np.linspace(job.budget // 10, job.budget - 1, CHECKS).astype(int).tolist()
+    answers = {"Tracker": [play_tracker(job, seed, Mode(), times)[0]]}
+    for peer in PEERS:
+        solvers = (make(job.space, seed) for make in peers.settings(job.budget)[peer].values())
+        answers[peer] = [each for solver in solvers for each in play_peer(job, seed, solver, times)]
+    return {name: [np.mean(list(map(truth, each, times))) for each in series] for name, series in answers.items()}
 
 
-def features(seed: int) -> World:
-    data = feature_selection.Validation(seed)
-    return World(30, data.error, feature_selection.too_many, data.drift, lambda: 0.0, ends(1000, seed))
+def compression(seed: int) -> Scores:
+    """Compressor: ms a block"""
+    rng, kinds = np.random.default_rng(seed), np.repeat(compressor.KINDS, compressor.EVALUATIONS_PER_KIND)
+    blocks = [compressor.next_block(kind, rng) for kind in kinds]
+    job = Job(compressor.SPACE, len(blocks), lambda x, now: compressor.milliseconds(blocks[now], x))
+    return compare(job, lambda x, now: min(job.cost(x, now) for _ in range(3)), seed)
 
 
-def packing(seed: int) -> World:
-    sack = knapsack.Knapsack(seed)
+def classification(seed: int) -> Scores:
+    """Classifier: % misread"""
 
-    def floor() -> float:
-        return -ecga.problems.knapsack(sack.profits, sack.weights, sack.capacity).optimum
+    def error(x: Point, day: int, tested: int = 300) -> float:
+        return 100 * classifier.error(x, day, np.random.default_rng([seed, day, tested]), tested)
 
-    return World(knapsack.ITEMS, lambda x: -sack.profit(x), sack.overweight, sack.resize, floor, ends(2000, seed))
-
-
-def run_ecga(world: World, seed: int) -> None:
-    optimizer = ecga.Optimizer(world.bits, direction="minimize", rng=seed)
-    world.recommend = lambda: optimizer.result().x
-    optimizer.run(world, constraints=world.excess, target=-np.inf)
+    return compare(Job(classifier.SPACE, classifier.DAYS, error), partial(error, tested=1400), seed)
 
 
-def run_pymoo(world: World, seed: int, size: int) -> None:
-    problem, rng = Problem(n_var=world.bits, n_obj=1, n_ieq_constr=1, vtype=bool), np.random.default_rng(seed)
-    ga = GA(size, BinaryRandomSampling(), crossover=UniformCrossover(), mutation=BitflipMutation())
-    ga.setup(problem, termination=NoTermination(), seed=seed)
-    best: tuple[tuple[float, float], Row] = ((np.inf, np.inf), np.zeros(world.bits, bool))
-    world.recommend = lambda: best[1]
+def rounds(seed: int, place: Callable[[shards.Cluster, Point], Point]) -> float:
+    """The mean of latency and the cost of moves, after the first round."""
+    cluster, deployed, costs = shards.Cluster(seed), {}, []
+    for _ in range(shards.ROUNDS):
+        before, deployed = deployed, place(cluster, deployed)
+        costs.append(cluster.latency(deployed) + shards.MOVE_COST * shards.moves(before, deployed))
+        cluster.turn_over()
+    return float(np.mean(costs[1:]))
 
-    def measure(x: Row) -> tuple[float, float]:
-        cost = world(x)
-        return max(world.excess(x), 0), cost
 
-    def evaluate(population: Population) -> Population:
-        nonlocal best
-        outcomes = []
-        for x in population.get("X").astype(bool):
-            outcomes.append(measure(x))
-            best = min(best, (outcomes[-1], x), key=lambda pair: pair[0])
-        excess, cost = np.array(outcomes).T[:, :, None]
-        return Evaluator().eval(StaticProblem(problem, F=cost, G=excess), population)
+def restarted(
+    make: Callable[[peers.Space, int], peers.Peer], seeds: Iterator[int], cluster: shards.Cluster, deployed: Point
+) -> Point:
+    """A new search in each round, which pays for its moves. Its first trials move nothing but the new shards."""
+    peer, tried = make(cluster.space(), next(seeds)), []
+    staying = {name: machine for name, machine in deployed.items() if name in cluster.load}
+    for count in range(shards.EVALUATIONS_PER_ROUND):
+        kept = staying if count < shards.EVALUATIONS_PER_ROUND // 8 else {}
+        if isinstance(peer, peers.Tpe):
+            peer.study.enqueue_trial(kept)
+        host = peer.ask() | kept
+        tried.append((cluster.measure(host) + shards.MOVE_COST * shards.moves(deployed, host), host))
+        peer.tell(tried[-1][0], [])
+    return min(tried, key=lambda each: each[0])[1]
 
-    while True:
-        ga.tell(evaluate(ga.ask()))
-        if (now := measure(best[1])) != best[0]:
-            best, rows = (now, best[1]), ga.pop.get("X")
-            rows[-size // 5 :] = rng.random((size // 5, world.bits)) < 0.5
-            ga.pop = ga.survival.do(problem, evaluate(Population.new(X=rows)), n_survive=size)
+
+def placement(seed: int) -> Scores:
+    """Shards: ms, with the cost of moves"""
+    optimizer = ecga.Optimizer(shards.Cluster(seed).space(), direction="minimize", rng=seed)
+    length = shards.EVALUATIONS_PER_ROUND
+    makers = {"TPE": partial(peers.Tpe, window=length), "Random": partial(peers.RandomSearch, period=length)}
+    places = {"Tracker": lambda cluster, deployed: shards.place(cluster, optimizer, deployed)}
+    for name, make in makers.items():
+        places[name] = partial(restarted, make, iter(range(seed * shards.ROUNDS, (seed + 1) * shards.ROUNDS)))
+    return {name: [rounds(seed, place)] for name, place in places.items()}
 
 
 def main() -> None:
+    applications = {"compressor": compression, "shards": placement, "classifier": classification}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=5)
-    seeds = range(parser.parse_args().runs)
-    solvers = {"ecga": run_ecga} | {f"pymoo GA, {n}": lambda *given, n=n: run_pymoo(*given, n) for n in (20, 50, 100)}
-    for title, make in (
-        ("Feature selection: held-out error", features),
-        ("Knapsack: profit below the optimum", packing),
-    ):
-        print(f"{title}\n{'':16}{'mean':>10}{'std. error':>12}{'infeasible':>12}")
-        for name, solve in solvers.items():
-            worlds = [make(seed) for seed in seeds]
-            for seed, world in zip(seeds, worlds, strict=True):
-                with suppress(SpentError):
-                    solve(world, seed)
-            means = [np.nanmean(world.scores) for world in worlds]
-            infeasible = np.mean([np.isnan(world.scores).mean() for world in worlds])
-            error = np.std(means, ddof=1) / len(means) ** 0.5
-            print(f"{name:16}{np.mean(means):10.4f}{error:12.4f}{infeasible:12.1%}", flush=True)
+    parser.add_argument("--only", nargs="+", choices=applications, default=list(applications))
+    parser.add_argument("--runs", type=int, default=10)
+    options = parser.parse_args()
+    row("Application", "Tracker", *PEERS)
+    row("---", *["--:"] * (1 + len(PEERS)))
+    for application in map(applications.get, options.only):
+        runs = [application(seed) for seed in range(options.runs)]
+        best = (min(np.transpose([each[name] for each in runs]), key=np.mean) for name in ["Tracker", *PEERS])
+        row(application.__doc__, *(f"{each.mean():.2f} ± {each.std(ddof=1) / len(each) ** 0.5:.2f}" for each in best))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
+import ast
 import re
 import runpy
+import time
 from pathlib import Path
 
 import pytest
@@ -21,10 +23,33 @@ def numbers(line):
     return [float(number) for number in re.findall(r"\d+\.?\d*", line)]
 
 
-def test_feature_selection_notices_each_drift_and_keeps_to_five_features(run):
-    lines = run("feature_selection.py")
-    assert [numbers(line)[1] for line in lines] == [0, 1, 2, 3]
-    assert all(numbers(line)[0] < 0.35 and line.count(",") <= 4 for line in lines)
+def settings(lines):
+    return [ast.literal_eval(line.partition(" with ")[2]) for line in lines]
+
+
+def test_the_server_gets_more_threads_and_cache_at_its_peak(run):
+    _, _, peak, _, _, quiet = settings(run("server.py"))
+    assert peak["threads"] >= 2 * quiet["threads"]
+    assert peak["cache_mb"] >= 2 * quiet["cache_mb"]
+
+
+def test_the_compressor_finds_the_width_of_each_kind_of_input(run, monkeypatch):
+    monkeypatch.setattr(time, "perf_counter", lambda: 0.0)  # which leaves the time to send, set by the size alone
+    text, audio, counters = settings(run("compressor.py"))
+    assert (text["stride"], audio["stride"], counters["stride"]) == (1, 2, 4)
+
+
+def test_shards_stay_well_placed_with_few_moves(run):
+    latencies, moves = zip(*map(numbers, run("shards.py")), strict=True)
+    assert len(moves) == 8
+    assert sum(moves[2:]) <= 20
+    assert max(latencies[2:]) < 19  # a random placement has about 28
+
+
+def test_the_classifier_stays_accurate(run):
+    errors = [numbers(line)[1] for line in run("classifier.py")]
+    assert len(errors) == 4
+    assert all(5 < error < 18 for error in errors)
 
 
 def test_the_knapsack_is_full_but_never_overweight(run):

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ecga import algorithms, measures, plots, problems, schedules, spaces, studies
+    from ecga import optuna as optuna
     from ecga._core import __version__
     from ecga.algorithms import ECGA, Tracker
     from ecga.model import Model, learn_model, mdl, set_threads
@@ -35,11 +36,12 @@ _EXPORTS = {
     "studies": ("Study", "load_study"),
     "trace": ("Trace",),
 }
+_EXTRAS = ("optuna",)  # not in `__all__`, since `import *` must work without them
 
 if not TYPE_CHECKING:  # so that a type checker still reports a misspelt name
 
     def __getattr__(name: str) -> Any:
-        if name not in __all__:
+        if name not in (*__all__, *_EXTRAS):
             raise AttributeError(f"module 'ecga' has no attribute {name!r}")
         home = next((module for module, names in _EXPORTS.items() if name in names), None)
         globals()[name] = getattr(import_module(f"ecga.{home}"), name) if home else import_module(f"ecga.{name}")

@@ -1,0 +1,73 @@
+"""The figures of benches/jobs/ are only as true as its optima, its peers and its scoring."""
+
+import itertools
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import ecga
+
+sys.path.append(str(Path(__file__).parents[1] / "benches/jobs"))
+import peers
+import table
+from catalogue import JOBS
+from job import Job, cheapest_path, every_point, path_cost
+from play import Mode, Reference, play_peer, play_tracker
+
+
+@pytest.mark.parametrize("name", JOBS)
+def test_a_climber_on_the_truth_never_beats_the_reference(name):
+    job, reference = table.instance(name, 0)
+    now, lowest, costs = reference.times[20], reference.lowest[20], []
+    climber = peers.OnePlusOne(job.space, 0, every=10**9)
+    for _ in range(600):
+        x = climber.ask()
+        climber.tell(float(job.cost(x, now)), job.limits(x, now))
+        costs.append(job.usable_cost(x, now))
+    assert np.isfinite(reference.lowest).all()
+    assert np.nanmin(costs) >= lowest - 1e-9
+
+
+def test_the_cheapest_path_is_the_cheapest_of_all():
+    own, between = np.random.default_rng(0).random((6, 3)), np.random.default_rng(1).random((5, 3, 3))
+    cheapest = min(itertools.product(range(3), repeat=6), key=lambda path: path_cost(own, between, np.array(path)))
+    assert tuple(cheapest_path(own, between)) == cheapest
+
+
+def line(cost, **options):
+    return Job({"x": ecga.Integer(0, 20)}, 100, cost, **options)
+
+
+def test_regret_is_0_at_the_optimum_and_100_for_an_answer_that_cannot_be_used():
+    job = line(lambda x, now: np.where(x["x"] == 20, np.nan, x["x"]), limits=lambda x, now: [2 - x["x"]])
+    reference = Reference(job)
+    answers = [{"x": 2}, {"x": 10}, {"x": 1}, {"x": 20}, None]
+    regrets = [reference.regret([x] * len(reference.times)) for x in answers]
+    assert regrets == [0, pytest.approx(100, rel=0.15), 100, 100, 100]
+    assert len(every_point(job.space)["x"]) == 21
+
+
+@pytest.mark.parametrize(("peer", "setting"), [("(1+1) EA", "3x1"), ("TPE", "20"), ("Random", "20")])
+def test_each_peer_follows_a_jump(peer, setting):
+    job = line(lambda x, now: abs(x["x"] - 3) if now < 40 else 1 + abs(x["x"] - 16))
+    before, after = play_peer(job, 0, peers.settings(job.budget)[peer][setting](job.space, 0), [39, 99])[0]
+    assert abs(before["x"] - 3) <= 1
+    assert abs(after["x"] - 16) <= 1
+
+
+@pytest.mark.parametrize(("mode", "first"), [(Mode(), 0), (Mode(batch=8), 7), (Mode(delay=32), 32)])
+def test_a_result_is_told_when_its_batch_and_its_delay_are_over(mode, first):
+    answers, _ = play_tracker(line(lambda x, now: x["x"]), 0, mode, list(range(100)))
+    assert [x is None for x in answers].index(False) == first
+
+
+def test_the_table_is_the_same_from_the_kept_scores(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["table", "--only", "kiln", "--runs", "2", "--cache", str(tmp_path / "kept.json")])
+    table.main()
+    first = capsys.readouterr().out
+    monkeypatch.setattr(peers.Tpe, "ask", None)
+    table.main()
+    assert capsys.readouterr().out == first
+    assert [line.split("|")[1].strip() for line in first.splitlines()] == ["Job", "---", "kiln", "Geometric mean"]
