@@ -70,7 +70,7 @@ pub fn choose(known: Vec<Point>, links: &Links, surface: &mut Surface, random: &
     let start = starts.into_iter().map(|(_, point)| point).find(|point| surface.allows(point));
     let (mut summit, mut others) =
         (climb(start.unwrap_or_else(|| known[0].clone()), None, links, surface, random), known);
-    for _ in 0..tune!("restarts", 1.0) as usize {
+    for _ in 0..tune!("restarts", 2.0) as usize {
         let changes = jump(inputs, random);
         let mut other =
             climb(moved(&summit.point, &changes, inputs, random), Some(changes[0].0), links, surface, random);
@@ -103,7 +103,7 @@ pub fn choose(known: Vec<Point>, links: &Links, surface: &mut Surface, random: &
     let mut kept = vec![0];
     for (_, index) in ranked {
         let new = || kept.iter().all(|&other| near[other] != near[index]);
-        if kept.len() <= tune!("alternatives", 60.0) as usize && new() && surface.allows(&near[index]) {
+        if kept.len() <= tune!("alternatives", 64.0) as usize && new() && surface.allows(&near[index]) {
             kept.push(index);
         }
     }
@@ -114,9 +114,9 @@ pub fn choose(known: Vec<Point>, links: &Links, surface: &mut Surface, random: &
         .collect();
     let mut far: Vec<Point> = others.into_iter().filter(|point| surface.allows(point)).collect();
     for index in 0..tune!("trials", TRIALS as f64) as usize {
-        let changes = if index < tune!("jumps", 8.0) as usize {
+        let changes = if index < tune!("jumps", 14.0) as usize {
             jump(inputs, random)
-        } else if index < (tune!("jumps", 8.0) + tune!("randoms", 3.0)) as usize {
+        } else if index < (tune!("jumps", 14.0) + tune!("randoms", 6.0)) as usize {
             (0..inputs.variables()).map(|variable| (variable, inputs.random_coordinate(variable, random))).collect()
         } else {
             trial(&moves, surface.reach(), random)

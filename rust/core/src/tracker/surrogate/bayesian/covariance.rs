@@ -105,6 +105,8 @@ const FINE: f64 = 0.12;
 const SHARED_LEVELS: f64 = 8.0;
 /// The largest class of ordered variables in which every pair starts with a term for its difference.
 const MOST_DIFFERENCED: usize = 16;
+/// The least weight at which a cycle counts.
+const SHALLOWEST: f64 = 0.03;
 /// The bits of a float's significand.
 const MOST_PARTNERS: usize = 52;
 
@@ -124,7 +126,7 @@ impl Covariance {
             if domain.ordered {
                 effects.add(
                     coordinate(),
-                    Metric::Smooth { width: tune!("coarse", 0.33) },
+                    Metric::Smooth { width: tune!("coarse", 0.28) },
                     3.0 * share,
                     Family::Effects,
                 );
@@ -141,7 +143,7 @@ impl Covariance {
         for class in inputs.classes.iter().filter(|class| class.len() > 2 && tune!("classes", 1.0) > 0.0) {
             let (domain, levels, size) = (inputs.domains[class[0]], inputs.levels(class[0]), class.len() as f64);
             // A mean over random points varies by about this much.
-            let smooth = Metric::Smooth { width: tune!("meanwidth", 0.5) / size.sqrt() };
+            let smooth = Metric::Smooth { width: tune!("meanwidth", 0.42) / size.sqrt() };
             let load = |level| Feature::Load(Load { members: class.clone(), sizes: vec![1.0; class.len()], level });
             if domain.ordered || domain.last == 1 {
                 effects.add(load(None), smooth, 0.1 * share * size, Family::Loads);
@@ -149,7 +151,7 @@ impl Covariance {
                 for (one, other) in pairs
                     .filter(|_| domain.ordered && class.len() <= MOST_DIFFERENCED && tune!("differences", 0.3) > 0.0)
                 {
-                    let smooth = Metric::Smooth { width: tune!("dwidth", 0.2) };
+                    let smooth = Metric::Smooth { width: tune!("dwidth", 0.17) };
                     effects.add(
                         Feature::Difference(one, other),
                         smooth,
@@ -173,7 +175,7 @@ impl Covariance {
             }
         }
         let time = || Feature::Coordinate(inputs.time());
-        drift.add(time(), Metric::Absolute, tune!("drift", 5e-05), Family::Single);
+        drift.add(time(), Metric::Absolute, tune!("drift", 8e-05), Family::Single);
         drift.add(time(), Metric::Square, tune!("drift2", 1e-7), Family::Single);
         wander.add(time(), Metric::Absolute, 5e-3, Family::Single);
         let single = |median| Weight::new(median, Family::Single);
@@ -207,20 +209,14 @@ impl Covariance {
         self.drift.0.retain(|term| term.weight.family != Family::Cycle);
         for phase in [0.0, FRAC_PI_2] {
             let wave = Feature::Wave { coordinate: inputs.time(), frequency, phase };
-            self.drift.add(wave, Metric::Square, (speed / frequency.powi(2)).clamp(0.05, 4.0), Family::Cycle);
+            self.drift.add(
+                wave,
+                Metric::Square,
+                (speed / frequency.powi(2)).clamp(2.0 * SHALLOWEST, 4.0),
+                Family::Cycle,
+            );
         }
         self
-    }
-
-    /// A copy with only what [`Self::persistence`] needs.
-    pub fn timing(&self) -> Self {
-        Self {
-            effects: Sum::default(),
-            separation: Sum::default(),
-            drift: self.drift.clone(),
-            wander: self.wander.clone(),
-            ..*self
-        }
     }
 
     /// The larger of the drift and the wander between two moments or contexts.
@@ -229,8 +225,12 @@ impl Covariance {
         f64::max(self.drift.0.iter().map(distance).sum(), self.wander.0.iter().map(distance).sum())
     }
 
-    pub fn cyclic(&self) -> bool {
-        self.drift.0.iter().any(|term| term.weight.family == Family::Cycle && term.weight.value > 0.02)
+    /// Of the cycle, unless its depth has dwindled.
+    pub fn period(&self) -> Option<f64> {
+        self.drift.0.iter().find_map(|term| match term.feature {
+            Feature::Wave { frequency, .. } if term.weight.value > SHALLOWEST => Some(TAU / frequency),
+            _ => None,
+        })
     }
 
     /// The correlation of the effects over a time, in one regime and context.
@@ -241,6 +241,12 @@ impl Covariance {
             _ => term.metric.of(0.0, lag),
         };
         1.0 / (1.0 + self.drift.0.iter().map(|term| term.weight.value * distance(term)).sum::<f64>())
+    }
+
+    /// The variance of the change in a point's value over a time, if its effects have a prior variance of `effects`.
+    pub fn wander_over(&self, lag: f64, effects: f64) -> f64 {
+        let wander = lag * self.wander.0.last().map_or(0.0, |time| time.weight.value);
+        2.0 * (effects * (1.0 - self.persistence(lag)) + self.level.value * wander / (1.0 + wander))
     }
 
     /// Gives a table to each of these groups of variables, and to no others. Returns whether that is a change.

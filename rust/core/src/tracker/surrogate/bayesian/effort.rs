@@ -93,7 +93,7 @@ impl Effort {
     pub fn claim(&self, alarmed: bool, shared: &Shared) -> Claim {
         if shared.noise.is_none() {
             // It gives way once it has had a few evaluations for each variable without a gain.
-            let patience = tune!("patience", 60.0) + shared.space.len() as f64;
+            let patience = tune!("patience", 100.0) + shared.space.len() as f64;
             return Claim::routine(
                 tune!("exactclaim", 2.0) * DECISIVE * fading(shared.stagnation() as f64 / patience).powi(3),
             );

@@ -37,14 +37,14 @@ impl Evidence {
     /// The slope and the curvature in the logarithm of a weight.
     fn at(self, weight: f64) -> (f64, f64) {
         let curvature = weight * (self.explained.abs() + self.expected.abs()) / 4.0;
-        (weight * (self.explained - self.expected) / 2.0, curvature * tune!("curv", 1.0))
+        (weight * (self.explained - self.expected) / 2.0, curvature * tune!("curv", 1.3))
     }
 }
 
 /// The standard deviations, in logarithms, of a family's median and of its members around it.
 fn spreads(family: Family) -> (f64, f64) {
     match family {
-        Family::Effects => (2.0, tune!("seffects", 1.3)),
+        Family::Effects => (2.0, tune!("seffects", 1.05)),
         Family::Details => (2.0, tune!("sdetails", 1.6)),
         Family::Groups => (2.0, 1.0),
         Family::Loads => (2.5, 1.0),
@@ -54,7 +54,7 @@ fn spreads(family: Family) -> (f64, f64) {
         Family::Context => (0.5, 2.0),
         Family::Cycle => (2.0, 0.01),
         Family::Single => (0.01, tune!("ssingle", 2.5)),
-        Family::Discovered => (0.01, tune!("sdisc", 2.5)),
+        Family::Discovered => (0.01, tune!("sdisc", 2.2)),
     }
 }
 

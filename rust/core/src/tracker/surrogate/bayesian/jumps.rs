@@ -4,7 +4,7 @@ use ecga_linalg::{Matrix, View};
 
 use super::posterior::Posterior;
 use super::regimes::Regime;
-use super::regression::Regression;
+use super::regression::{Record, Regression};
 use super::tune;
 
 /// The latest records, among which a jump is looked for.
@@ -13,6 +13,8 @@ const TAIL: usize = 64;
 const TYPICAL: f64 = 3.0;
 /// The log likelihood ratio that a jump needs.
 const DECISIVE: f64 = 8.0;
+/// The most that one repeat's squared standard score counts for. It takes more than that to report a jump.
+const MOST_FROM_ONE: f64 = 16.0;
 const FEWEST_AFTER: usize = 3;
 /// The correlations with its parent that are tried for a regime.
 const KEPT: [f64; 5] = [0.2, 0.55, 0.8, 0.93, 0.99];
@@ -102,7 +104,7 @@ fn likeliest_jump(regression: &Regression, tail: &Tail, steady: &[[f64; 4]]) -> 
     let null = [likelihood(steady), widened(1.7), widened(3.0), rougher(2.0), rougher(8.0)]
         .into_iter()
         .fold(f64::MIN, f64::max);
-    let (mut best, mut jump) = (null + tune!("decisive", 6.0), None);
+    let (mut best, mut jump) = (null + tune!("decisive", 7.0), None);
     for (_, start) in starts.into_iter().take(4) {
         let shift = crate::statistics::quantile(&mut tail.residuals[start..].to_vec(), 0.5);
         for kept in KEPT {
@@ -146,4 +148,26 @@ pub fn choose_parent(regression: &mut Regression) {
     if best > steady + tune!("retract", 4.0) {
         regression.regimes.0.push(Regime { start, back, kept });
     }
+}
+
+/// Points to evaluate again after a jump, to see whether it was one: the latest before it that were no outliers.
+pub fn witnesses(regression: &Regression) -> impl Iterator<Item = &Record> {
+    let start = regression.regimes.current().start;
+    let before = regression.records.iter().rev().skip_while(move |record| record.time() >= start);
+    // The start is not sure to the record.
+    before.skip(2).filter(|record| record.excess == 0.0).step_by(3).take(tune!("witnesses", 2.0) as usize)
+}
+
+/// Whether repeats bear out the latest jump. A misfit of the model can look like one too, but not in a repeat.
+pub fn borne_out(regression: &Regression) -> bool {
+    let (ranges, Regression { records, covariance, standardization, .. }) = (regression.ranges(), regression);
+    let [.., before, after] = &ranges[..] else { return false };
+    let score = |now: &Record| {
+        let then = records[before.clone()].iter().rfind(|then| then.place() == now.place() && then.excess == 0.0)?;
+        let difference = standardization.apply(now.value) - standardization.apply(then.value);
+        let noise = covariance.noise.value * (1.0 / now.count + 1.0 / then.count);
+        let variance = noise + covariance.wander_over(now.time() - then.time(), 1.0);
+        Some((difference * difference / variance).min(MOST_FROM_ONE) - 2.0)
+    };
+    records[after.clone()].iter().take(TAIL).filter_map(score).sum::<f64>() > MOST_FROM_ONE
 }

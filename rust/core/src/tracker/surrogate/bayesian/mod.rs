@@ -32,6 +32,7 @@ use self::effort::Effort;
 use self::model::Model;
 use self::moves::Links;
 use self::pool::{Member, Pool};
+use self::regression::Jump;
 use self::surface::Surface;
 use crate::bits::Row;
 use crate::error::{Error, Interrupt, NEVER, Result};
@@ -78,8 +79,8 @@ pub struct Bayesian {
     /// Page's cumulative sum of the squared standard scores.
     unrest: f64,
     effort: Effort,
-    /// The latest point to repeat, and how many more times.
-    repeats: Option<(Row, usize)>,
+    /// Points to repeat, each with how many more times.
+    repeats: Vec<(Row, usize)>,
     /// Points of other proposers that did surprisingly well since the last round.
     finds: Vec<Row>,
     checked_last: bool,
@@ -101,7 +102,11 @@ impl Bayesian {
             let score = self.weigh(observation, shared);
             doubted |= score.is_some_and(|score| score.abs() > SURPRISING);
             // Once trials are repeated, the many points of other proposers would crowd them out.
-            let wanted = !self.effort.fading() || score.is_some() || observation.logged || observation.outcome.failed();
+            let wanted = !self.effort.fading()
+                || self.unrest > ALARM
+                || score.is_some()
+                || observation.logged
+                || observation.outcome.failed();
             if wanted || self.is_find(observation, shared) {
                 let before = model.objective.added;
                 model.add(time, observation, 16.0 * self.replicates() as f64, &shared.situation);
@@ -133,6 +138,7 @@ impl Bayesian {
         }
         let score = pool.score(index, value);
         self.unrest = (self.unrest + (score * score).min(SURPRISING.powi(2)) - 2.0).clamp(0.0, 2.0 * ALARM);
+        self.repeats.retain(|&(_, left)| left == 1 || self.unrest <= ALARM);
         if replicates == 1 {
             pool.observe(index, value);
         }
@@ -153,7 +159,7 @@ impl Bayesian {
             && !self.finds.contains(&observation.row);
         if find {
             self.finds.push(observation.row.clone());
-            self.repeats = Some((observation.row.clone(), self.replicates().min(4)));
+            self.repeats = vec![(observation.row.clone(), self.replicates().min(4))];
         }
         find
     }
@@ -171,7 +177,18 @@ impl Bayesian {
         let small = |group: &&[usize]| model.inputs.combinations(group) <= structure::LARGEST_TABLE;
         let groups: Vec<Vec<usize>> = shared.links.groups().filter(small).map(<[_]>::to_vec).collect();
         let posteriors = model.update(&groups, &mut shared.random);
-        self.jump = posteriors.jump.or(self.jump);
+        match &posteriors.jump {
+            Some(_) if shared.noise.is_none() => {
+                shared.doubts.extend(Some(shared.best.clone()).filter(|best| !best.outcome.failed()))
+            }
+            Some(Jump::Suspected(witnesses)) => {
+                let rows = witnesses.iter().map(|point| model.inputs.row(point));
+                self.repeats =
+                    rows.filter(|row| shared.situation.allows(&shared.space, row)).map(|row| (row, 1)).collect();
+            }
+            Some(Jump::Confirmed(time)) => self.jump = Some(*time),
+            None => {}
+        }
         let (situation, now) = (&shared.situation, shared.situation.history.now());
         let leader = self.pool.as_ref().and_then(|pool| Some(&pool.members[pool.leader(|_| true)?].row));
         let held = leader.into_iter().chain([&shared.best.row]).chain(situation.deployment.as_ref().map(|d| &d.row));
@@ -255,7 +272,8 @@ impl Proposer for Bayesian {
     }
 
     fn next(&mut self, shared: &mut Shared) -> Option<Request> {
-        if let Some((row, left @ 1..)) = &mut self.repeats {
+        self.repeats.retain(|&(_, left)| left > 0);
+        if let Some((row, left)) = self.repeats.last_mut() {
             *left -= 1;
             return Some((row.clone(), 0));
         }
@@ -271,7 +289,7 @@ impl Proposer for Bayesian {
         pool.plan(index, count as f64);
         self.trials += 1;
         let row = pool.members[index].row.clone();
-        self.repeats = Some((row.clone(), count - 1));
+        self.repeats.push((row.clone(), count - 1));
         self.awaited.drain(..(self.awaited.len() + 1).saturating_sub(MOST_AWAITED));
         self.awaited.push_back(row.clone());
         Some((row, 0))
@@ -307,12 +325,12 @@ impl Proposer for Bayesian {
             .zip(self.model.as_ref())
             .is_some_and(|(pool, model)| pool.holds_in(&shared.situation, model))
         {
-            (self.news, self.repeats) = (f64::INFINITY, None);
+            (self.news, self.repeats) = (f64::INFINITY, Vec::new());
         }
     }
 
     fn changed(&mut self, _: &mut Shared) {
-        (self.news, self.repeats) = (f64::INFINITY, None);
+        (self.news, self.repeats) = (f64::INFINITY, Vec::new());
         self.effort.renew();
         self.awaited.clear();
     }

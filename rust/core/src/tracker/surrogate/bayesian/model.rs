@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::inputs::Inputs;
 use super::posterior::Posterior;
-use super::regression::Regression;
+use super::regression::{Jump, Regression};
 use super::tune;
 use crate::estimate::update_rate;
 use crate::history::{Constraints, Observation};
@@ -65,13 +65,13 @@ pub struct Model {
 pub struct Posteriors {
     pub objective: Posterior,
     pub constraints: Vec<Posterior>,
-    pub jump: Option<u64>,
+    pub jump: Option<Jump>,
 }
 
 impl Model {
     pub fn new(space: &Space, situation: &Situation) -> Self {
         let inputs = Inputs::new(space, &situation.context_space);
-        let objective = Regression::new(&inputs, tune!("capacity", 320.0) as usize, true);
+        let objective = Regression::new(&inputs, tune!("capacity", 300.0) as usize, true);
         Self { objective, inputs, constraints: Vec::new(), failures: None, epoch: None, epoch_starts: Vec::new() }
     }
 
@@ -159,6 +159,6 @@ impl Model {
         }
         constraints
             .extend(self.failures.iter_mut().map(|failures| failures.regression.update(&self.inputs, &[], random).0));
-        Posteriors { objective, constraints, jump: jump.map(|time| time as u64) }
+        Posteriors { objective, constraints, jump }
     }
 }

@@ -57,6 +57,33 @@ fn patterns(group: &[usize], point: &[f64], inputs: &Inputs) -> Vec<Move> {
     (0..inputs.combinations(group) as u64).map(pattern).filter(distant).collect()
 }
 
+/// Moves variables that interact all alike, which keeps what ties them: ordered ones by one distance, and others by
+/// exchanging two levels, as in a Kempe chain. Of a single link, it may also draw them afresh.
+fn cluster_move(point: &[f64], links: &[Vec<usize>], inputs: &Inputs, random: &mut Random) -> Move {
+    let mut cluster = links[random.below(links.len())].clone();
+    let afresh = random.below(4) == 0;
+    while !afresh && random.unit() < tune!("growth", 0.65) {
+        let touching: Vec<_> = links.iter().filter(|link| link.iter().any(|v| cluster.contains(v))).collect();
+        cluster.extend(touching[random.below(touching.len())]);
+    }
+    cluster.sort_unstable();
+    cluster.dedup();
+    let (first, distance) = (cluster[random.below(cluster.len())], (random.unit() - 0.5) * random.unit().sqrt());
+    let levels = [point[first], inputs.random_coordinate(first, random)];
+    let change = |variable: usize| {
+        let (domain, own) = (inputs.domains[variable], point[variable]);
+        let coordinate = match levels.iter().position(|&level| level == own) {
+            _ if afresh => inputs.random_coordinate(variable, random),
+            _ if domain.ordered => inputs.step(variable, own, distance),
+            _ if domain.last == 1 => 1.0 - own,
+            Some(side) if domain.class == inputs.domains[first].class => levels[1 - side],
+            _ => own,
+        };
+        (variable, coordinate)
+    };
+    cluster.into_iter().map(change).collect()
+}
+
 pub fn moved(point: &[f64], changes: &[(usize, f64)], inputs: &Inputs, random: &mut Random) -> Point {
     let mut moved = point.to_vec();
     changes.iter().for_each(|&(variable, coordinate)| moved[variable] = coordinate);
@@ -114,18 +141,7 @@ impl Summit {
             pairs.select_nth_unstable_by(count, |a, b| b.0.cmp(&a.0));
         }
         compounds.extend(pairs.into_iter().take(count).map(|(_, pair)| Move::from_slice(&pair)));
-        for _ in 0..count.min(2 * links.len()) {
-            let (link, distance) = (&links[random.below(links.len())], (random.unit() - 0.5) * 2.0 * random.unit());
-            let level = inputs.random_coordinate(link[0], random);
-            let together = random.below(2) == 0;
-            let mut change = |variable: usize| match inputs.domains[variable] {
-                domain if domain.ordered => inputs.step(variable, point[variable], distance),
-                domain if together && domain.last == 1 => 1.0 - point[variable],
-                domain if together && domain.class == inputs.domains[link[0]].class => level,
-                _ => inputs.random_coordinate(variable, random),
-            };
-            compounds.push(link.iter().map(|&variable| (variable, change(variable))).collect());
-        }
+        compounds.extend((0..(2 * count).min(3 * links.len())).map(|_| cluster_move(point, links, inputs, random)));
         compounds
     }
 }

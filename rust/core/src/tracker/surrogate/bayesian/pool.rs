@@ -23,7 +23,7 @@ use crate::strategy::Assessment;
 
 /// Stands in for the normal density at a standard score. Its tails are heavier, since the model may be wrong.
 pub fn doubt(score: f64) -> f64 {
-    let base = 1.0 / (1.0 + score * score / tune!("tail", 3.5));
+    let base = 1.0 / (1.0 + score * score / tune!("tail", 2.8));
     if tune!("tailpower", 2.0) < 1.5 { base } else { base * base }
 }
 
@@ -148,7 +148,7 @@ impl Pool {
         let leader =
             self.leader(|_| true).filter(|&leader| !self.members[leader].verified && !self.members[leader].asked)?;
         let promise = self.leader(|member| member.verified).map_or(0.0, |rival| self.net(leader) - self.net(rival));
-        (cautious || promise > tune!("check", 2.0) * self.noise.sqrt()).then_some(leader)
+        (cautious || promise > tune!("check", 1.0) * self.noise.sqrt()).then_some(leader)
     }
 
     /// The variance of the noise, over that of a member's difference from the leader.
@@ -234,7 +234,7 @@ impl Pool {
         let linear = tune!("linear", 0.3);
         let worth = |index: usize| {
             let (column, member) = (planned.column(index), &self.members[index]);
-            let scale = 1.0 / (column[index].max(0.0) + self.wander + tune!("louder", 1.5) * self.noise / count).sqrt();
+            let scale = 1.0 / (column[index].max(0.0) + self.wander + tune!("louder", 1.0) * self.noise / count).sqrt();
             let removed = Kernel::best().run(
                 #[inline(always)]
                 |_| {

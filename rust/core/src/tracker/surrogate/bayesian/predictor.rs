@@ -169,8 +169,7 @@ impl<'a> Predictor<'a> {
     /// The variance of the base's change in one evaluation.
     pub fn wander(&self) -> f64 {
         let covariance = &self.regression.covariance;
-        let effects = covariance.spatial(self.spatial.effects.own, 0.0) * (1.0 - covariance.persistence(1.0));
-        2.0 * (effects + covariance.level.value * covariance.wander.0[covariance.wander.0.len() - 1].weight.value)
+        covariance.wander_over(1.0, covariance.spatial(self.spatial.effects.own, 0.0))
     }
 
     pub fn move_base(&mut self, base: &[f64]) {

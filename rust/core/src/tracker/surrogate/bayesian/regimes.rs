@@ -35,9 +35,8 @@ impl Regimes {
     pub fn correlations(&self) -> Vec<Vec<f64>> {
         let mut table = vec![vec![1.0; self.0.len()]; self.0.len()];
         for (own, regime) in self.0.iter().enumerate() {
-            for earlier in 0..own {
-                let correlation = regime.kept * table[own.saturating_sub(regime.back)][earlier];
-                (table[own][earlier], table[earlier][own]) = (correlation, correlation);
+            for (earlier, parents) in table[own.saturating_sub(regime.back)].clone().into_iter().enumerate().take(own) {
+                (table[own][earlier], table[earlier][own]) = (regime.kept * parents, regime.kept * parents);
             }
         }
         table

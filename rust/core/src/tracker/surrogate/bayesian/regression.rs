@@ -22,8 +22,6 @@ const AGREEMENT: f64 = 4.0;
 const PRESENT_SHARE: usize = 4;
 
 const COLD_STEPS: usize = 6;
-/// The share of the fits that look for a cycle.
-const CYCLE_SEARCHES: f64 = 0.4;
 /// Probes take up to about this many evaluations to show a change.
 const FOUND_EARLIER: f64 = 60.0;
 
@@ -41,9 +39,21 @@ pub struct Record {
 }
 
 impl Record {
+    /// The variables and the context.
+    pub fn place(&self) -> &[f64] {
+        &self.point[..self.point.len() - 1]
+    }
+
     pub fn time(&self) -> f64 {
         self.point[self.point.len() - 1]
     }
+}
+
+pub enum Jump {
+    /// With the points whose repeats would show it.
+    Suspected(Vec<Point>),
+    /// With its time.
+    Confirmed(u64),
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -65,8 +75,9 @@ pub struct Regression {
     unfitted: usize,
     /// The records that the present regime had when its parent was last chosen.
     compared_at: usize,
-    /// The start of the latest jump that it found by itself.
+    /// The start of the latest jump that it found by itself, until that has been announced or reported.
     found: f64,
+    reported: bool,
     /// Whether the values may be transformed.
     transformed: bool,
 }
@@ -86,6 +97,7 @@ impl Regression {
             unfitted: 0,
             compared_at: 0,
             found: f64::NEG_INFINITY,
+            reported: true,
             transformed,
         }
     }
@@ -153,7 +165,8 @@ impl Regression {
         };
         let fullest = (0..ranges.len()).rev().max_by_key(|&index| share(index)).expect("there is a regime");
         // Thinning the older records, rather than dropping the oldest, reaches further back, where a cycle may show.
-        let older = ranges[fullest].len() as f64 * if self.covariance.cyclic() { 0.8 } else { tune!("thin", 0.5) };
+        let older =
+            ranges[fullest].len() as f64 * if self.covariance.period().is_some() { 0.8 } else { tune!("thin", 0.6) };
         self.records.remove(ranges[fullest].start + (Random::new(self.added).unit() * older) as usize);
     }
 
@@ -162,7 +175,7 @@ impl Regression {
         if start > self.found + FOUND_EARLIER && tune!("announce", 1.0) > 0.0 {
             self.jump(start, kept);
         }
-        self.found = f64::NEG_INFINITY;
+        (self.found, self.reported) = (f64::NEG_INFINITY, true);
     }
 
     /// Starts a regime, in place of any that starts later.
@@ -221,8 +234,8 @@ impl Regression {
         shapes.into_iter().map(|shape| self.with_unit(shape)).collect()
     }
 
-    /// Brings the fit up to date with the records. Returns the posterior, and the time of a jump that it has found.
-    pub fn update(&mut self, inputs: &Inputs, groups: &[Vec<usize>], random: &mut Random) -> (Posterior, Option<f64>) {
+    /// Brings the fit up to date with the records. Returns the posterior, and any news of a jump.
+    pub fn update(&mut self, inputs: &Inputs, groups: &[Vec<usize>], random: &mut Random) -> (Posterior, Option<Jump>) {
         let size = self.records.len();
         if size <= fit::FEWEST_RECORDS {
             self.standardization = self.with_unit(Standardization::IDENTITY);
@@ -234,7 +247,7 @@ impl Regression {
         let finding = jumps::examine(self, &posterior);
         if let Some((start, kept)) = finding.jump {
             self.jump(start, kept);
-            self.found = start;
+            (self.found, self.reported) = (start, false);
         }
         let present = self.ranges().pop().map_or(0, |range| range.len());
         let comparing = self.regimes.0.len() > 1 && jumps::worth_comparing(present, self.compared_at);
@@ -256,23 +269,24 @@ impl Regression {
             };
             self.unfitted = 0;
             (0..steps).for_each(|_| self.refit(&mut posterior, inputs, random));
+            if size > 100 {
+                cycles::search(self, &mut posterior, inputs, random);
+            }
         }
-        (posterior, finding.jump.map(|(start, _)| start))
+        let standing = self.regimes.current().start == self.found;
+        let news = match finding.jump {
+            _ if standing && !self.reported && jumps::borne_out(self) => Some(Jump::Confirmed(self.found as u64)),
+            Some(_) if standing => {
+                Some(Jump::Suspected(jumps::witnesses(self).map(|record| record.point.clone()).collect()))
+            }
+            _ => None,
+        };
+        self.reported |= matches!(news, Some(Jump::Confirmed(_)));
+        (posterior, news)
     }
 
     fn refit(&mut self, posterior: &mut Posterior, inputs: &Inputs, random: &mut Random) {
         let inverse = posterior.factor.inverse();
-        let looking = self.records.len() > 100 && random.unit() < tune!("cycles", CYCLE_SEARCHES);
-        let cyclic = looking.then(|| cycles::propose(self, inputs, posterior, &inverse)).flatten();
-        if let Some(mut covariance) = cyclic {
-            std::mem::swap(&mut self.covariance, &mut covariance);
-            let (gram, with_cycle) = (std::mem::take(&mut self.gram), self.posterior());
-            if with_cycle.evidence() > posterior.evidence() + if covariance.cyclic() { 0.0 } else { 3.0 } {
-                *posterior = with_cycle;
-                return;
-            }
-            (self.covariance, self.gram) = (covariance, gram);
-        }
         let candidates = structure::shortlist(self, inputs, posterior, &inverse, random);
         fit::improve(self, inputs, candidates, posterior, &inverse);
         self.gram = Gram::default();

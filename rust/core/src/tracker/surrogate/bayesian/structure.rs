@@ -27,8 +27,8 @@ fn candidate(feature: Feature, inputs: &Inputs) -> Term {
     let metric = match &feature {
         Feature::Equal(..) => Metric::Match { chance: 0.5 },
         Feature::Joint(members) => Metric::Match { chance: 1.0 / inputs.combinations(members) },
-        Feature::Difference(..) => Metric::Smooth { width: tune!("dwidth", WIDTH) },
-        _ => Metric::Smooth { width: tune!("dwidth", WIDTH) / 2.0 },
+        Feature::Difference(..) => Metric::Smooth { width: tune!("dwidth", 0.17) },
+        _ => Metric::Smooth { width: tune!("dwidth", 0.17) / 2.0 },
     };
     Term {
         feature,
@@ -140,7 +140,7 @@ pub fn revise(
     });
     let mut explained = explained.into_iter();
     covariance.effects.0.retain(|Term { weight, .. }| {
-        let useful = explained.next().is_some_and(|explained| explained > tune!("prune", 0.6));
+        let useful = explained.next().is_some_and(|explained| explained > tune!("prune", 0.5));
         (useful || weight.family != Family::Discovered) && !idle.contains(&Some(weight.family))
     });
     let discovered = covariance.effects.0.iter().filter(|term| term.weight.family == Family::Discovered).count();
@@ -153,7 +153,7 @@ pub fn revise(
     let mut gains: Vec<_> = candidates.0.into_iter().zip(tested).filter_map(gain).collect();
     gains.sort_by(|a, b| b.0.total_cmp(&a.0));
     // The more pairs there are, the more of them look good by chance.
-    let threshold = tune!("admit", 1.2) * libm::log(inputs.variables() as f64);
+    let threshold = tune!("admit", 1.5) * libm::log(inputs.variables() as f64);
     let room = (MOST_DISCOVERED.saturating_sub(discovered)).min(records / tune!("perterm", 40.0) as usize);
     covariance
         .effects
