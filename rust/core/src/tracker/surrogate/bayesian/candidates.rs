@@ -1,7 +1,7 @@
 //! Chooses the points of a pool: the model's optimum, the alternatives that may yet beat it, and bolder trials.
 
 use super::inputs::{Inputs, Point};
-use super::moves::{Links, Move, climb, moved};
+use super::moves::{Links, Move, climb};
 use super::pool::doubt;
 use super::predictor::Marginals;
 use super::surface::Surface;
@@ -64,8 +64,9 @@ pub fn choose(known: Vec<Point>, links: &Links, surface: &mut Surface, random: &
     let (records, now) = (&surface.objective.regression.records, &known[0][inputs.variables()..]);
     let earlier =
         (0..EARLIER_POINTS).map(|_| [&records[random.below(records.len())].point[..inputs.variables()], now].concat());
-    let mut starts: Vec<_> =
-        known.iter().cloned().chain(earlier).map(|point| (surface.expect(&point).outcome(), point)).collect();
+    let starts: Vec<_> = known.iter().cloned().chain(earlier).collect();
+    let starts: Vec<_> = starts.iter().map(|point| surface.moved(point, &[], random)).collect();
+    let mut starts: Vec<_> = starts.into_iter().map(|point| (surface.expect(&point).outcome(), point)).collect();
     starts.sort_by_key(|(outcome, _)| std::cmp::Reverse(*outcome));
     let start = starts.into_iter().map(|(_, point)| point).find(|point| surface.allows(point));
     let (mut summit, mut others) =
@@ -73,7 +74,7 @@ pub fn choose(known: Vec<Point>, links: &Links, surface: &mut Surface, random: &
     for _ in 0..tune!("restarts", 2.0) as usize {
         let changes = jump(inputs, random);
         let mut other =
-            climb(moved(&summit.point, &changes, inputs, random), Some(changes[0].0), links, surface, random);
+            climb(surface.moved(&summit.point, &changes, random), Some(changes[0].0), links, surface, random);
         if surface.allows(&other.point) {
             if other.expectation.outcome() > summit.expectation.outcome() {
                 std::mem::swap(&mut summit, &mut other);
@@ -87,7 +88,7 @@ pub fn choose(known: Vec<Point>, links: &Links, surface: &mut Surface, random: &
     summit.moves.retain(|(changes, _)| changes.iter().any(|&(variable, to)| centre[variable] != to));
     random.shuffle(&mut summit.moves);
     summit.moves.truncate(tune!("considered", 160.0) as usize);
-    let near = summit.moves.iter().map(|(changes, _)| moved(&centre, changes, inputs, random));
+    let near = summit.moves.iter().map(|(changes, _)| surface.moved(&centre, changes, random));
     let near: Vec<Point> = [centre.clone()].into_iter().chain(near).collect();
     let marginals = surface.objective.marginals(&near);
     let deviations = (0..near.len()).map(|index| marginals.deviation_from_base(index)).collect::<Vec<_>>();
@@ -121,7 +122,7 @@ pub fn choose(known: Vec<Point>, links: &Links, surface: &mut Surface, random: &
         } else {
             trial(&moves, surface.reach(), random)
         };
-        far.extend(Some(moved(&centre, &changes, inputs, random)).filter(|point| surface.allows(point)));
+        far.extend(Some(surface.moved(&centre, &changes, random)).filter(|point| surface.allows(point)));
     }
     let mut points: Vec<Point> = kept.iter().map(|&index| near[index].clone()).collect();
     for point in far {

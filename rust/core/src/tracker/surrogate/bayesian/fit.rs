@@ -37,7 +37,7 @@ impl Evidence {
     /// The slope and the curvature in the logarithm of a weight.
     fn at(self, weight: f64) -> (f64, f64) {
         let curvature = weight * (self.explained.abs() + self.expected.abs()) / 4.0;
-        (weight * (self.explained - self.expected) / 2.0, curvature * tune!("curv", 1.3))
+        (weight * (self.explained - self.expected) / 2.0, curvature * tune!("curv", 1.2))
     }
 }
 

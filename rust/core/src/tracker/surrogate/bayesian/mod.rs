@@ -6,6 +6,7 @@ mod candidates;
 mod covariance;
 mod cycles;
 mod effort;
+mod excursion;
 mod features;
 mod fit;
 mod gram;
@@ -29,6 +30,7 @@ use std::collections::VecDeque;
 use serde::{Deserialize, Serialize};
 
 use self::effort::Effort;
+use self::excursion::Excursions;
 use self::model::Model;
 use self::moves::Links;
 use self::pool::{Member, Pool};
@@ -79,6 +81,7 @@ pub struct Bayesian {
     /// Page's cumulative sum of the squared standard scores.
     unrest: f64,
     effort: Effort,
+    excursions: Excursions,
     /// Points to repeat, each with how many more times.
     repeats: Vec<(Row, usize)>,
     /// Points of other proposers that did surprisingly well since the last round.
@@ -168,7 +171,11 @@ impl Bayesian {
         let records = self.model.as_ref().map_or(0, |model| model.objective.records.len());
         let interval = self.effort.thrift() * records as f64 / tune!("round", 32.0)
             * if self.unrest > ALARM { tune!("hurry", 0.4) } else { 1.0 };
-        records > 0 && (self.pool.is_none() || self.news > interval || self.trials >= MOST_TRIALS)
+        records > 0
+            && (self.pool.is_none()
+                || self.news > interval
+                || self.trials >= MOST_TRIALS
+                || self.excursions.due() && self.news > interval / 2.0)
     }
 
     /// Fits the model, searches it, and draws up a new pool.
@@ -191,10 +198,21 @@ impl Bayesian {
         }
         let (situation, now) = (&shared.situation, shared.situation.history.now());
         let leader = self.pool.as_ref().and_then(|pool| Some(&pool.members[pool.leader(|_| true)?].row));
-        let held = leader.into_iter().chain([&shared.best.row]).chain(situation.deployment.as_ref().map(|d| &d.row));
+        let focal = self.pool.as_ref().and_then(|pool| Some(&pool.members[pool.leader(|member| member.in_focus)?].row));
+        let held = leader
+            .into_iter()
+            .chain(focal)
+            .chain([&shared.best.row])
+            .chain(situation.deployment.as_ref().map(|d| &d.row));
         let known = held.chain(self.assessment.as_ref().map(|a| &a.row)).chain(&self.awaited).chain(&self.finds);
         let known: Vec<_> = known.map(|row| model.inputs.point(row, &situation.context, now)).collect();
         let mut surface = Surface::new(model, &posteriors, situation, &known[0]);
+        if posteriors.jump.is_some() {
+            self.excursions = Excursions::default();
+        } else if self.excursions.due() {
+            self.excursions.turn(&known[0], &model.objective.covariance, &model.inputs, &mut shared.random);
+        }
+        surface.focus = self.excursions.focus;
         let typical: f64 = model.objective.covariance.effects.0.iter().map(|term| term.weight.value).sum();
         let terms = model
             .objective
@@ -277,6 +295,15 @@ impl Proposer for Bayesian {
             *left -= 1;
             return Some((row.clone(), 0));
         }
+        let ordered = || (0..shared.space.len()).filter(|&variable| shared.space.domain(variable).ordered).count();
+        let now = shared.situation.history.now() + self.awaited.len() as u64;
+        if (now as f64) < tune!("opening", 2.0) + tune!("openingordered", 0.6) * ordered().min(8) as f64 {
+            let row = shared.random_row();
+            if shared.situation.allows(&shared.space, &row) {
+                self.awaited.push_back(row.clone());
+                return Some((row, 0));
+            }
+        }
         let (count, cautious) = (self.replicates(), self.cautious(shared));
         let pool = self.pool.as_mut()?;
         let new =
@@ -284,7 +311,11 @@ impl Proposer for Bayesian {
         let unchecked =
             pool.unchecked_leader(cautious).filter(|&leader| !self.checked_last && new(&pool.members[leader]));
         self.checked_last = unchecked.is_some();
-        let index = unchecked.or_else(|| pool.most_informative(count as f64, new))?;
+        let index = unchecked.or_else(|| {
+            let (index, prospect) = pool.most_informative(count as f64, new)?;
+            self.excursions.note(prospect);
+            Some(index)
+        })?;
         self.effort.note_trial(pool.noise_ratio(index));
         pool.plan(index, count as f64);
         self.trials += 1;
@@ -332,6 +363,7 @@ impl Proposer for Bayesian {
     fn changed(&mut self, _: &mut Shared) {
         (self.news, self.repeats) = (f64::INFINITY, Vec::new());
         self.effort.renew();
+        self.excursions = Excursions::default();
         self.awaited.clear();
     }
 }

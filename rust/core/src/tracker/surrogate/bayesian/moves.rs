@@ -84,13 +84,6 @@ fn cluster_move(point: &[f64], links: &[Vec<usize>], inputs: &Inputs, random: &m
     cluster.into_iter().map(change).collect()
 }
 
-pub fn moved(point: &[f64], changes: &[(usize, f64)], inputs: &Inputs, random: &mut Random) -> Point {
-    let mut moved = point.to_vec();
-    changes.iter().for_each(|&(variable, coordinate)| moved[variable] = coordinate);
-    inputs.settle(point, &mut moved, random);
-    moved
-}
-
 /// A local optimum of the model, with the moves that were last tried from it.
 pub struct Summit {
     pub point: Point,
@@ -103,7 +96,7 @@ impl Summit {
     fn attempt(&mut self, moves: impl IntoIterator<Item = Move>, surface: &mut Surface, random: &mut Random) -> bool {
         let mut best: Option<(Point, Expectation)> = None;
         for changes in moves {
-            let point = moved(&self.point, &changes, surface.inputs, random);
+            let point = surface.moved(&self.point, &changes, random);
             let expectation = surface.expect(&point);
             let rival = best.as_ref().map_or(&self.expectation, |(_, expectation)| expectation);
             if expectation.outcome() > rival.outcome() && surface.allows(&point) {

@@ -9,6 +9,8 @@ use ecga_linalg::Matrix;
 use serde::{Deserialize, Serialize};
 
 use super::candidates::Candidates;
+use super::excursion::Prospect;
+use super::features::{LANES, dot};
 use super::model::Model;
 use super::outliers::Outliers;
 use super::standardization::Standardization;
@@ -18,12 +20,12 @@ use crate::bits::Row;
 use crate::kernel::Kernel;
 use crate::outcome::Outcome;
 use crate::situation::{Deployment, Situation};
-use crate::statistics::normal_below;
+use crate::statistics::{normal_below, quantile};
 use crate::strategy::Assessment;
 
 /// Stands in for the normal density at a standard score. Its tails are heavier, since the model may be wrong.
 pub fn doubt(score: f64) -> f64 {
-    let base = 1.0 / (1.0 + score * score / tune!("tail", 2.8));
+    let base = 1.0 / (1.0 + score * score / tune!("tail", 3.5));
     if tune!("tailpower", 2.0) < 1.5 { base } else { base * base }
 }
 
@@ -41,6 +43,7 @@ pub struct Member {
     /// Whether it has been evaluated without fault since the last jump.
     pub verified: bool,
     pub asked: bool,
+    pub in_focus: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -86,6 +89,7 @@ impl Pool {
             decidable: 0.0,
             verified: false,
             asked: false,
+            in_focus: surface.focus.is_none_or(|(variable, coordinate)| point[variable] == coordinate),
         };
         let mut members: Vec<Member> = points.iter().zip(&marginals.means).map(member).collect();
         for Limit { constraint, predictor, .. } in &mut surface.limits {
@@ -220,52 +224,36 @@ impl Pool {
         }
     }
 
-    /// The eligible member that is most worth `count` evaluations.
-    pub fn most_informative(&self, count: f64, eligible: impl Fn(&Member) -> bool) -> Option<usize> {
-        let (leader, planned) = (self.leader(|_| true)?, &self.planned);
-        let net = |index: usize| self.net(index);
-        let rate = |index: usize| {
+    /// The eligible member that is most worth `count` evaluations, to decide between those in focus.
+    pub fn most_informative(&self, count: f64, eligible: impl Fn(&Member) -> bool) -> Option<(usize, Prospect)> {
+        let (leader, planned, size) = (self.leader(|member| member.in_focus)?, &self.planned, self.members.len());
+        let [mut stakes, mut precisions, mut shares] = [(); 3].map(|()| vec![0.0; size.next_multiple_of(LANES)]);
+        for (index, member) in
+            self.members.iter().enumerate().filter(|&(index, member)| member.in_focus && index != leader)
+        {
             let variance = planned[(index, index)] + planned[(leader, leader)] - 2.0 * planned[(index, leader)];
             let deviation = variance.max(1e-12).sqrt();
-            let rate = doubt((net(index) - net(leader)) / deviation) * self.members[index].feasibility / deviation;
-            if index == leader { (0.0, 0.0) } else { (rate * variance, 1.0 / deviation) }
-        };
-        let (stakes, precisions): (Vec<f64>, Vec<f64>) = (0..self.members.len()).map(rate).unzip();
+            stakes[index] = doubt((self.net(index) - self.net(leader)) / deviation) * member.feasibility * deviation;
+            precisions[index] = 1.0 / deviation;
+        }
         let linear = tune!("linear", 0.3);
-        let worth = |index: usize| {
+        let mut worth = |index: usize| {
             let (column, member) = (planned.column(index), &self.members[index]);
-            let scale = 1.0 / (column[index].max(0.0) + self.wander + tune!("louder", 1.0) * self.noise / count).sqrt();
-            let removed = Kernel::best().run(
-                #[inline(always)]
-                |_| {
-                    let mut sums = [0.0; 8];
-                    let chunks = column
-                        .as_chunks::<8>()
-                        .0
-                        .iter()
-                        .zip(stakes.as_chunks::<8>().0)
-                        .zip(precisions.as_chunks::<8>().0);
-                    for ((cells, stakes), precisions) in chunks {
-                        for lane in 0..8 {
-                            let correlation = (cells[lane] - column[leader]).abs() * scale * precisions[lane];
-                            sums[lane] += stakes[lane] * correlation * (correlation + linear);
-                        }
-                    }
-                    let mut sum = sums.iter().sum::<f64>();
-                    for at in column.len() / 8 * 8..column.len() {
-                        let correlation = (column[at] - column[leader]).abs() * scale * precisions[at];
-                        sum += stakes[at] * correlation * (correlation + linear);
-                    }
-                    sum
-                },
-            );
+            let scale = 1.0 / (column[index].max(0.0) + self.wander + self.noise / count).sqrt();
+            for ((share, cell), precision) in shares.iter_mut().zip(column).zip(&precisions) {
+                let correlation = (cell - column[leader]).abs() * scale * precision;
+                *share = correlation * (correlation + linear);
+            }
             // Until something is feasible, finding it is all that counts.
-            let prize = if self.members[leader].violation > 0.0 { 100.0 } else { (net(index) - net(leader)).max(0.0) };
-            let feasibility = if member.asked { 0.0 } else { tune!("prize", 10.0) * prize * member.decidable };
-            removed + feasibility
+            let gain = (self.net(index) - self.net(leader)).max(0.0);
+            let prize = if self.members[leader].violation > 0.0 { 100.0 } else { gain };
+            dot(&shares, &stakes) + if member.asked { 0.0 } else { tune!("prize", 10.0) * prize * member.decidable }
         };
-        let scored =
-            (0..self.members.len()).filter(|&index| eligible(&self.members[index])).map(|index| (worth(index), index));
-        scored.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, index)| index)
+        let scored = (0..size).filter(|&index| eligible(&self.members[index])).map(|index| (worth(index), index));
+        let (worth, index) = scored.max_by(|a, b| a.0.total_cmp(&b.0))?;
+        let best = self.leader(|_| true)?;
+        let range =
+            self.members[best].mean - quantile(&mut self.members.iter().map(|m| m.mean).collect::<Vec<_>>(), 0.04);
+        Some((index, Prospect { worth, range, behind: (self.net(best) - self.net(leader)).max(0.0) }))
     }
 }

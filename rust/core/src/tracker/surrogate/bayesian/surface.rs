@@ -2,10 +2,12 @@
 
 use smallvec::SmallVec;
 
+use super::excursion::Focus;
 use super::inputs::{Inputs, Point};
 use super::model::{Constraint, Model, Posteriors};
 use super::predictor::Predictor;
 use crate::outcome::Outcome;
+use crate::random::Random;
 use crate::situation::Situation;
 
 /// A point's expected value, and how far it is expected to exceed each limit.
@@ -48,6 +50,7 @@ pub struct Surface<'a> {
     pub situation: &'a Situation,
     pub objective: Predictor<'a>,
     pub limits: Vec<Limit<'a>>,
+    pub focus: Option<Focus>,
     deployed: Option<Point>,
     /// Transformed units to one of the objective's.
     pub slope: f64,
@@ -66,12 +69,20 @@ impl<'a> Surface<'a> {
         let standardization = model.objective.standardization;
         let slope = standardization.slope(standardization.invert(objective.mean(base)));
         let deployed = situation.deployment.as_ref().map(|d| model.inputs.point(&d.row, &situation.context, 0));
-        Self { inputs: &model.inputs, situation, objective, limits, deployed, slope }
+        Self { inputs: &model.inputs, situation, objective, limits, focus: None, deployed, slope }
     }
 
     pub fn move_base(&mut self, base: &[f64]) {
         self.objective.move_base(base);
         self.limits.iter_mut().for_each(|limit| limit.predictor.move_base(base));
+    }
+
+    /// A point after some changes, and in focus.
+    pub fn moved(&self, point: &[f64], changes: &[(usize, f64)], random: &mut Random) -> Point {
+        let mut moved = point.to_vec();
+        changes.iter().chain(&self.focus).for_each(|&(variable, coordinate)| moved[variable] = coordinate);
+        self.inputs.settle(point, &mut moved, random);
+        moved
     }
 
     /// The transformed price of moving to a point, and by how many moves it exceeds the cap.
