@@ -184,7 +184,7 @@ impl Covariance {
             separation,
             drift,
             wander,
-            interaction: single(tune!("inter", 1.5)),
+            interaction: single(tune!("inter", 2.0)),
             level: single(tune!("level", 0.03)),
             noise: single(0.03),
         }

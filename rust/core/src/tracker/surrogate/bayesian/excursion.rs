@@ -38,9 +38,9 @@ pub struct Excursions {
 
 impl Excursions {
     pub fn note(&mut self, Prospect { worth, range, behind }: Prospect) {
-        let little = worth < (tune!("settledworth", SETTLED) * range).max(tune!("hopeless", HOPELESS) * behind);
+        let little = worth < (tune!("settledworth", SETTLED) * range).max(tune!("hopeless", 0.07) * behind);
         self.trials += 1;
-        let little = little && (self.focus.is_none() || self.trials > tune!("shortest", 5.0) as usize);
+        let little = little && (self.focus.is_none() || self.trials > tune!("shortest", 6.0) as usize);
         self.idle = if little { self.idle + 1 } else { 0 };
         if self.focus.is_some() && behind == 0.0 {
             self.idle = usize::MAX / 2;
@@ -49,7 +49,7 @@ impl Excursions {
 
     /// Whether it is time to set out or to come back.
     pub fn due(&self) -> bool {
-        self.idle >= tune!("idlefor", PATIENCE as f64) as usize
+        self.idle >= tune!("idlefor", 3.0) as usize
     }
 
     /// The variables that matter most are the likeliest to decide what is best for the others.
@@ -72,7 +72,7 @@ impl Excursions {
             let made = self.made.iter().filter(|&&(other, at)| other == variable && !apart(at)).count();
             if apart(optimum[variable]) {
                 let weight = weights[variable].powf(tune!("focuspower", 2.0))
-                    * if domain.ordered { tune!("focusordered", 0.7) } else { 1.0 };
+                    * if domain.ordered { tune!("focusordered", 1.0) } else { 1.0 };
                 draws.push((libm::log(random.unit()) / weight * (1 + 8 * made) as f64, (variable, coordinate)));
             }
         }

@@ -2,6 +2,7 @@
 
 use ecga_linalg::{Matrix, View};
 
+use super::inputs::Inputs;
 use super::posterior::Posterior;
 use super::regimes::Regime;
 use super::regression::{Record, Regression};
@@ -15,6 +16,8 @@ const TYPICAL: f64 = 3.0;
 const DECISIVE: f64 = 8.0;
 /// The most that one repeat's squared standard score counts for. It takes more than that to report a jump.
 const MOST_FROM_ONE: f64 = 16.0;
+/// Contexts are alike within this share of each variable's range.
+const FAMILIAR: f64 = 0.1;
 const FEWEST_AFTER: usize = 3;
 /// The correlations with its parent that are tried for a regime.
 const KEPT: [f64; 5] = [0.2, 0.55, 0.8, 0.93, 0.99];
@@ -60,7 +63,7 @@ pub struct Finding {
 }
 
 /// Holds the latest records against their predictions, and marks the outliers among the fresh ones.
-pub fn examine(regression: &mut Regression, posterior: &Posterior) -> Finding {
+pub fn examine(regression: &mut Regression, inputs: &Inputs, posterior: &Posterior) -> Finding {
     let size = TAIL.min(regression.records.len());
     let (first, corner) = (regression.records.len() - size, posterior.factor.corner(size));
     let residuals = corner.view().times(View::column(&posterior.whitened[first..])).cells().to_vec();
@@ -74,7 +77,17 @@ pub fn examine(regression: &mut Regression, posterior: &Posterior) -> Finding {
         (record.fresh, record.excess) = (false, excess);
         outliers |= excess > 0.0;
     }
-    Finding { jump: likeliest_jump(regression, &tail, &steady), outliers }
+    let jump = likeliest_jump(regression, &tail, &steady).filter(|&(start, _)| familiar(regression, inputs, start));
+    Finding { jump, outliers }
+}
+
+/// Whether the present context was known before a time. If not, it explains a surprise as well as a jump does.
+fn familiar(regression: &Regression, inputs: &Inputs, time: f64) -> bool {
+    let (records, context) = (&regression.records, inputs.variables()..inputs.time());
+    let earlier = &records[..records.partition_point(|record| record.time() < time).saturating_sub(FEWEST_AFTER)];
+    let now = &records[records.len() - 1].point;
+    let alike = |record: &&Record| context.clone().all(|index| (record.point[index] - now[index]).abs() <= FAMILIAR);
+    earlier.iter().filter(alike).count() >= FEWEST_AFTER
 }
 
 fn likeliest_jump(regression: &Regression, tail: &Tail, steady: &[[f64; 4]]) -> Option<(f64, f64)> {

@@ -183,6 +183,10 @@ impl Bayesian {
         let Some(model) = &mut self.model else { return };
         let small = |group: &&[usize]| model.inputs.combinations(group) <= structure::LARGEST_TABLE;
         let groups: Vec<Vec<usize>> = shared.links.groups().filter(small).map(<[_]>::to_vec).collect();
+        if self.excursions.due() {
+            let optimum = model.inputs.point(&shared.best.row, &shared.situation.context, 0);
+            self.excursions.turn(&optimum, &model.objective.covariance, &model.inputs, &mut shared.random);
+        }
         let posteriors = model.update(&groups, &mut shared.random);
         match &posteriors.jump {
             Some(_) if shared.noise.is_none() => {
@@ -209,8 +213,6 @@ impl Bayesian {
         let mut surface = Surface::new(model, &posteriors, situation, &known[0]);
         if posteriors.jump.is_some() {
             self.excursions = Excursions::default();
-        } else if self.excursions.due() {
-            self.excursions.turn(&known[0], &model.objective.covariance, &model.inputs, &mut shared.random);
         }
         surface.focus = self.excursions.focus;
         let typical: f64 = model.objective.covariance.effects.0.iter().map(|term| term.weight.value).sum();
@@ -297,7 +299,7 @@ impl Proposer for Bayesian {
         }
         let ordered = || (0..shared.space.len()).filter(|&variable| shared.space.domain(variable).ordered).count();
         let now = shared.situation.history.now() + self.awaited.len() as u64;
-        if (now as f64) < tune!("opening", 2.0) + tune!("openingordered", 0.6) * ordered().min(8) as f64 {
+        if (now as f64) < tune!("opening", 1.0) + tune!("openingordered", 1.0) * ordered().min(8) as f64 {
             let row = shared.random_row();
             if shared.situation.allows(&shared.space, &row) {
                 self.awaited.push_back(row.clone());

@@ -25,7 +25,7 @@ use crate::strategy::Assessment;
 
 /// Stands in for the normal density at a standard score. Its tails are heavier, since the model may be wrong.
 pub fn doubt(score: f64) -> f64 {
-    let base = 1.0 / (1.0 + score * score / tune!("tail", 3.5));
+    let base = 1.0 / (1.0 + score * score / tune!("tail", 4.5));
     if tune!("tailpower", 2.0) < 1.5 { base } else { base * base }
 }
 

@@ -244,7 +244,7 @@ impl Regression {
             self.gram = Gram::default();
         }
         let mut posterior = self.posterior();
-        let finding = jumps::examine(self, &posterior);
+        let finding = jumps::examine(self, inputs, &posterior);
         if let Some((start, kept)) = finding.jump {
             self.jump(start, kept);
             (self.found, self.reported) = (start, false);

@@ -72,11 +72,15 @@ pub fn shortlist(
     random: &mut Random,
 ) -> Sum {
     let (variables, terms) = (inputs.variables(), &regression.covariance.effects.0);
-    let mut pairs: Vec<_> = (0..variables).flat_map(|other| (0..other).map(move |one| (one, other))).collect();
-    random.shuffle(&mut pairs);
     let screened = tune!("screened", SCREENED as f64) as usize;
+    // Row by row, from a random one on, so that a few fits cover all pairs.
+    let (first, all) = (
+        random.below(variables),
+        (0..variables).flat_map(|step| (step + 1..variables).map(move |other| (step, other))),
+    );
+    let pairs = all.map(|(one, other)| ((one + first) % variables, (other + first) % variables));
     let mut features: Vec<_> =
-        pairs.into_iter().flat_map(|(a, b)| pairings(a, b, inputs)).flatten().take(screened).collect();
+        pairs.flat_map(|(a, b)| pairings(a.min(b), a.max(b), inputs)).flatten().take(screened).collect();
     // Terms that overlap may be parts of a larger one.
     let linked: Vec<Vec<usize>> = terms.iter().filter_map(|term| term.feature.linked()).collect();
     let overlaps = linked.iter().enumerate().flat_map(|(index, one)| {
