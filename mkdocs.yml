@@ -16,6 +16,7 @@ nav:
   - Studies and plots: studies.md
   - Command line: cli.md
   - The tracker: tracker.md
+  - Changes, noise and failures: monitor.md
   - Results on engineering jobs: jobs.md
   - The published algorithms: algorithms.md
   - Reproduction: reproduction.md

@@ -24,6 +24,8 @@ EVALUATIONS = [
     "tracker/changing.py",
     "tracker/changing.py --against ablations",
     "tracker/pbo.py",
+    "tracker/reports.py",
+    "tracker/reports.py --without bayesian",
     "jobs/table.py --batches --context --ablation",
     "jobs/sampler.py",
     "spaces.py --only recovery",
