@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from ecga import optuna as optuna
     from ecga._core import __version__
     from ecga.algorithms import ECGA, Tracker
+    from ecga.explanation import Explanation, Prediction
     from ecga.model import Model, learn_model, mdl, set_threads
     from ecga.optimizer import Optimizer
     from ecga.result import Batch, Result
@@ -19,14 +20,15 @@ if TYPE_CHECKING:
     from ecga.trace import Trace
 
 __all__ = [
-    "ECGA", "Batch", "Binary", "Categorical", "Integer", "Model", "Optimizer", "Ordinal", "Real", "Result", "Study",
-    "Trace", "Tracker", "__version__", "algorithms", "learn_model", "load_study", "maximize", "mdl", "measures",
+    "ECGA", "Batch", "Binary", "Categorical", "Explanation", "Integer", "Model", "Optimizer", "Ordinal", "Prediction",
+    "Real", "Result", "Study", "Trace", "Tracker", "__version__", "algorithms", "learn_model", "load_study", "maximize", "mdl", "measures",
     "minimize", "plots", "problems", "schedules", "set_threads", "simulate", "spaces", "studies",
 ]  # fmt: skip
 
 _EXPORTS = {
     "_core": ("__version__",),
     "algorithms": ("ECGA", "Tracker"),
+    "explanation": ("Explanation", "Prediction"),
     "model": ("Model", "learn_model", "mdl", "set_threads"),
     "optimizer": ("Optimizer",),
     "result": ("Batch", "Result"),

@@ -7,11 +7,12 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from ecga import _checks, _core, algorithms
+from ecga import _checks, _core, _html, algorithms
 from ecga._layout import Layout
 from ecga._optimizer import service
 from ecga._optimizer.objective import Catch, Function, adapt
 from ecga._optimizer.run import Options, Run
+from ecga.explanation import Explanation, Prediction
 from ecga.result import Batch, Result
 
 if TYPE_CHECKING:
@@ -246,6 +247,23 @@ class Optimizer:
             self._core.set_space(layout.codec, layout.shared_choices(self._layout))
             self._layout = layout
 
+    def predict(self, points: Any, context: Mapping[str, Any] | None = None) -> Prediction:
+        """The means and standard deviations of the values of some points now. It evaluates and changes nothing.
+
+        Args:
+            points: One point or many, as for `x0`, or a pandas table.
+            context: The situation to answer for; by default the present one.
+        """
+        if points is None:
+            raise TypeError("points must be a point, several, or a pandas table, not None")
+        where = None if context is None else service.one_point(service.declared(self._context), context, "context")
+        predictions = self._core.predict(self._layout.encode(points, "points"), where)
+        return Prediction(predictions.means, predictions.deviations)
+
+    def explain(self) -> Explanation:
+        """Each variable's importance, the interactions, the runners-up and the changes. It evaluates nothing."""
+        return service.Table(self._layout, self._context).explain(self._core.explain(), self._core.maximize)
+
     def set_context(self, context: Mapping[str, Any]) -> None:
         """Gives the value of every variable of the context. This is no change, and `result` answers for it at once."""
         self._core.set_context(service.one_point(service.declared(self._context), context, "context"))
@@ -326,6 +344,10 @@ class Optimizer:
         content, space, *context = state
         layouts = Layout(space), Layout(*context) if context else None
         self._attach(*_core.Optimizer.parse(content, lambda _: layouts))
+
+    def _repr_html_(self) -> str:
+        settings = {"direction": self.direction, "algorithm": self.algorithm, "space": self.space}
+        return _html.table(settings) + self.result()._repr_html_()
 
     def __repr__(self) -> str:
         return f"<Optimizer: {self.direction} over {self._layout.bits} bits, {self.result().nfev} evaluations>"

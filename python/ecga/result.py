@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from ecga import _html
+
 if TYPE_CHECKING:
     from ecga._core import Snapshot
     from ecga._layout import Layout
@@ -67,6 +69,11 @@ class Result:
         @property
         def __dict__(self) -> dict[str, Any]:
             return {name: getattr(self, name) for name in self.__dataclass_fields__}
+
+    def _repr_html_(self) -> str:
+        fun = f"{self.fun:.6g}" + f" ± {self.fun_err:.2g}" * (self.fun_err > 0)
+        counts = {"nfev": self.nfev, "n_failed": self.n_failed, "changes": len(self.changes)}
+        return _html.table({"x": self.x, "fun": fun, "success": self.success, "message": self.message} | counts)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self)

@@ -1,4 +1,4 @@
-"""The arguments of `observe`, `set_context` and `stay_near`, and the table of `history`, in the user's names."""
+"""The arguments of `observe`, `set_context` and `stay_near`, and the tables of `history` and `explain`, in the user's names."""
 
 from __future__ import annotations
 
@@ -10,12 +10,13 @@ import numpy as np
 from ecga import _checks
 from ecga._layout import Layout
 from ecga._points import is_pandas
+from ecga.explanation import Explanation
 
 if TYPE_CHECKING:
     import pandas as pd
     from numpy.typing import NDArray
 
-    from ecga._core import History
+    from ecga import _core
 
 
 def context_layout(context: Any, space: Layout) -> Layout | None:
@@ -83,7 +84,7 @@ class Table:
     def _own(self, name: str) -> str:
         return self._own(f"{name}_") if name in self.taken else name
 
-    def write(self, history: History) -> pd.DataFrame:
+    def write(self, history: _core.History) -> pd.DataFrame:
         import pandas as pd
 
         columns = self.space.columns(history.points, history.unknown)
@@ -93,6 +94,29 @@ class Table:
         columns |= {f"{self._own('constraint')}[{index}]": each for index, each in enumerate(history.constraints.T)}
         columns |= {self._own("epoch"): history.epoch, self._own("logged"): history.logged}
         return pd.DataFrame(columns, pd.Index(history.time))
+
+    def explain(self, found: _core.Explanation, maximize: bool) -> Explanation:
+        import pandas as pd
+
+        names: list[Any] = self.space.labels
+        if self.space.names is None and self.space.declarations[0].size is not None:
+            names = list(range(len(names)))
+        importance = pd.Series(found.importance, pd.Index(names, name="variable"), name="importance")
+        pairs = pd.DataFrame(
+            [[names[first], names[second]] for first, second in found.pairs], columns=["first", "second"]
+        )
+        means = found.predictions.means
+        loss = (means[0] - means[1:]) * (1 if maximize else -1)
+        rivals = {"value": means[1:], "std": found.predictions.deviations[1:], "loss": loss}
+        touched = pd.Series([[names[variable] for variable in variables] for variables in found.touched], dtype=object)
+        return Explanation(
+            importance.sort_values(ascending=False, kind="stable"),
+            pairs.assign(strength=found.strengths),
+            pd.DataFrame(
+                self.space.columns(found.points[1:]) | {self._own(name): each for name, each in rivals.items()}
+            ),
+            pd.DataFrame({"nfev": np.array(found.changed_at, int), "size": found.sizes, "variables": touched}),
+        )
 
     def read(self, points: Any, values: Any, constraints: Any, contexts: Any) -> tuple[Any, Any, Any, Any]:
         """The arguments of `observe` as the core takes them. What a table holds need not be given again."""

@@ -31,7 +31,17 @@ def render(optimizer: Optimizer, command: Command, result: Result) -> str:
     context = {"version": __version__, "command": command, "summary": summary, "space": optimizer.space}
     labels = {"xlabel": "Run", "ylabel": "Seconds" if command.timed else "Value"}
     course = _image(lambda ax: plots.history(optimizer, ax=ax).set(**labels))
-    return templates.get_template("report.html.jinja").render(context, course=course, runs=_table(_runs(optimizer)))
+    page = templates.get_template("report.html.jinja")
+    return page.render(context | _explained(optimizer), course=course, runs=_table(_runs(optimizer)))
+
+
+def _explained(optimizer: Optimizer) -> dict[str, Any]:
+    try:
+        found = optimizer.explain()
+    except ValueError:  # no run has succeeded, or there are too many variables
+        return {"effects": None}
+    effects = _image(lambda ax: plots.explanation(found, ax=ax))
+    return {"effects": effects, "runners_up": _table(found.runners_up.iloc[:, -MAX_COLUMNS:])}
 
 
 def _image(draw: Callable[[Axes], object], height: float = 3.6) -> str:

@@ -3,6 +3,7 @@
 mod candidates;
 mod convert;
 mod edits;
+mod explanation;
 mod function;
 mod history;
 mod known;

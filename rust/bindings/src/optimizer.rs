@@ -4,6 +4,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
 
 use ecga_core::bits::{Row, Rows};
 use ecga_core::error::{Interrupt, Result};
+use ecga_core::explanation::{self, Kept};
 use ecga_core::landscape::MAX_BITS;
 use ecga_core::optimizer::readings::Readings;
 use ecga_core::optimizer::session::{Session, Ticket};
@@ -19,7 +20,8 @@ use pyo3::types::PyBytes;
 use pyo3::{PyTraverseError, PyVisit};
 
 use crate::candidates::{Codec, Number};
-use crate::convert::{IN_HANDLER, listening, pack, raise};
+use crate::convert::{IN_HANDLER, interruptible, listening, pack, raise};
+use crate::explanation::{Explanation, Predictions};
 use crate::history::History;
 use crate::known::Known;
 use crate::pace::Pace;
@@ -38,12 +40,13 @@ pub struct Optimizer {
     /// Of the present space. It is replaced only by one who holds both the session and the interpreter.
     codec: Mutex<Py<Codec>>,
     pace: Pace,
+    fit: Kept,
 }
 
 impl Optimizer {
     fn around(session: Session, codec: &Bound<Codec>) -> Self {
         let (direction, codec) = (session.optimizer.settings().direction, Mutex::new(codec.clone().unbind()));
-        Self { session: Mutex::new(session), direction, codec, pace: Pace::default() }
+        Self { session: Mutex::new(session), direction, codec, pace: Pace::default(), fit: Kept::default() }
     }
 
     /// Read at once after a step, it is the codec of that step's rows.
@@ -176,6 +179,26 @@ impl Optimizer {
         History::of(py, &self.lock(py)?.optimizer)
     }
 
+    fn predict(
+        &self,
+        py: Python<'_>,
+        points: PyReadonlyArray2<bool>,
+        context: Option<PyReadonlyArray2<bool>>,
+    ) -> PyResult<Predictions> {
+        let (rows, context) =
+            (pack(&points)?.iter().map(Into::into).collect::<Vec<_>>(), context.as_ref().map(pack).transpose()?);
+        let (optimizer, context) = (&self.lock(py)?.optimizer, context.as_ref().map(|rows| rows.row(0)));
+        let predictions =
+            interruptible(py, |interrupt| explanation::predict(optimizer, &self.fit, &rows, context, interrupt))?;
+        Ok(Predictions::of(py, &predictions, self.direction))
+    }
+
+    fn explain(&self, py: Python<'_>) -> PyResult<Explanation> {
+        let optimizer = &self.lock(py)?.optimizer;
+        let explanation = interruptible(py, |interrupt| explanation::explain(optimizer, &self.fit, interrupt))?;
+        Explanation::of(py, explanation, optimizer.settings().start.space.bits(), self.direction)
+    }
+
     fn declare_context(&self, codec: &Bound<Codec>) -> PyResult<()> {
         self.lock(codec.py())?.optimizer.declare_context(codec.get().space().clone()).map_err(raise)
     }
@@ -248,7 +271,9 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("MAX_BITS", MAX_BITS)?;
     module.add("MAX_CHECKPOINT_BYTES", checkpoint::MAX_BYTES)?;
     module.add_class::<Codec>()?;
+    module.add_class::<Explanation>()?;
     module.add_class::<History>()?;
+    module.add_class::<Predictions>()?;
     module.add_class::<Known>()?;
     module.add_class::<Run>()?;
     module.add_class::<Snapshot>()?;

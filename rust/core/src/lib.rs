@@ -7,6 +7,7 @@ pub mod algorithm;
 pub mod bits;
 pub mod error;
 pub mod estimate;
+pub mod explanation;
 pub mod generational;
 pub mod history;
 pub mod kernel;

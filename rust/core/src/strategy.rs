@@ -169,6 +169,11 @@ pub trait Strategy {
         None
     }
 
+    /// A point's value less its price, if a model has proved to predict it exactly.
+    fn exact_value(&self, _row: &[u64]) -> Option<f64> {
+        None
+    }
+
     /// The time in the history of a change that it has noticed and dealt with by itself. Each is given once.
     fn noticed_change(&mut self) -> Option<u64> {
         None

@@ -128,6 +128,7 @@ impl IndexMut<(usize, usize)> for Matrix {
 }
 
 /// `L`, where `L L'` is the matrix.
+#[derive(Debug)]
 pub struct Cholesky(Matrix);
 
 impl Cholesky {

@@ -111,6 +111,11 @@ impl Optimizer {
         &self.settings
     }
 
+    /// Whether repeats of a point have differed without a change.
+    pub fn noisy(&self) -> bool {
+        self.monitor.noisy()
+    }
+
     pub fn counters(&self) -> &Counters {
         &self.counters
     }

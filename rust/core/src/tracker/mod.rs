@@ -34,6 +34,7 @@ use self::proposers::{PARTS, Proposers};
 use self::retries::Retries;
 use self::scheduler::Scheduler;
 use self::shared::Shared;
+pub use self::surrogate::bayesian::retrospect::{MOST_OBSERVATIONS, Prediction, Retrospect};
 use crate::bits::{Row, Rows};
 use crate::error::{Interrupt, Result};
 use crate::outcome::Outcome;
@@ -420,6 +421,10 @@ impl Strategy for Tracker {
         let mut change = None;
         self.proposers.each(|_, proposer| change = change.or_else(|| proposer.noticed_change()));
         change
+    }
+
+    fn exact_value(&self, row: &[u64]) -> Option<f64> {
+        self.proposers.iter().find_map(|proposer| proposer.exact_value(row, &self.shared))
     }
 
     fn doubt(&mut self) -> Option<Solution> {

@@ -55,6 +55,11 @@ pub trait Proposer {
         None
     }
 
+    /// A point's value less its price, if it has proved to predict that exactly.
+    fn exact_value(&self, _row: &[u64], _shared: &Shared) -> Option<f64> {
+        None
+    }
+
     /// The time in the history of a change that it has found by itself. Each is given once.
     fn noticed_change(&mut self) -> Option<u64> {
         None

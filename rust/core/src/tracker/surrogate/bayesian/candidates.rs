@@ -115,9 +115,9 @@ pub fn choose(known: Vec<Point>, links: &Links, surface: &mut Surface, random: &
         .collect();
     let mut far: Vec<Point> = others.into_iter().filter(|point| surface.allows(point)).collect();
     for index in 0..tune!("trials", TRIALS as f64) as usize {
-        let changes = if index < tune!("jumps", 14.0) as usize {
+        let changes = if index < tune!("jumps", 12.0) as usize {
             jump(inputs, random)
-        } else if index < (tune!("jumps", 14.0) + tune!("randoms", 6.0)) as usize {
+        } else if index < (tune!("jumps", 12.0) + tune!("randoms", 6.0)) as usize {
             (0..inputs.variables()).map(|variable| (variable, inputs.random_coordinate(variable, random))).collect()
         } else {
             trial(&moves, surface.reach(), random)

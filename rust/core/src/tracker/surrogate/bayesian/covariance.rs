@@ -126,7 +126,7 @@ impl Covariance {
             if domain.ordered {
                 effects.add(
                     coordinate(),
-                    Metric::Smooth { width: tune!("coarse", 0.28) },
+                    Metric::Smooth { width: tune!("coarse", 0.33) },
                     3.0 * share,
                     Family::Effects,
                 );
@@ -185,7 +185,7 @@ impl Covariance {
             drift,
             wander,
             interaction: single(tune!("inter", 2.0)),
-            level: single(tune!("level", 0.03)),
+            level: single(tune!("level", 0.02)),
             noise: single(0.03),
         }
     }

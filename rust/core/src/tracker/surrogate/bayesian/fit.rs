@@ -53,7 +53,7 @@ fn spreads(family: Family) -> (f64, f64) {
         Family::Separation => (tune!("fsep", 1.0), tune!("ssep", 1.2)),
         Family::Context => (0.5, 2.0),
         Family::Cycle => (2.0, 0.01),
-        Family::Single => (0.01, tune!("ssingle", 2.5)),
+        Family::Single => (0.01, tune!("ssingle", 2.1)),
         Family::Discovered => (0.01, tune!("sdisc", 2.2)),
     }
 }

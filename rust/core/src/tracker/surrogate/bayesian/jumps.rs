@@ -64,6 +64,10 @@ pub struct Finding {
 
 /// Holds the latest records against their predictions, and marks the outliers among the fresh ones.
 pub fn examine(regression: &mut Regression, inputs: &Inputs, posterior: &Posterior) -> Finding {
+    if regression.cold() {
+        regression.records.iter_mut().for_each(|record| record.fresh = false);
+        return Finding { jump: None, outliers: false };
+    }
     let size = TAIL.min(regression.records.len());
     let (first, corner) = (regression.records.len() - size, posterior.factor.corner(size));
     let residuals = corner.view().times(View::column(&posterior.whitened[first..])).cells().to_vec();
@@ -94,7 +98,11 @@ fn likeliest_jump(regression: &Regression, tail: &Tail, steady: &[[f64; 4]]) -> 
     let (size, records) = (steady.len(), &regression.records[tail.first..]);
     // The fit must have settled before a misfit means anything.
     let settled = regression.ranges().pop()?.start + tune!("settled", 20.0) as usize;
-    let starts = settled.saturating_sub(tail.first)..(size + 1).saturating_sub(FEWEST_AFTER);
+    let starts = settled.saturating_sub(tail.first)..(size + 1).saturating_sub(if regression.announced.is_some() {
+        1
+    } else {
+        FEWEST_AFTER
+    });
     // Page's (1954) cumulative sum points to the few starts that are worth a full test.
     let surprise =
         |start: usize| steady[start..].iter().map(|[_, score, ..]| score.min(TYPICAL * TYPICAL) - 1.5).sum::<f64>();
@@ -117,7 +125,8 @@ fn likeliest_jump(regression: &Regression, tail: &Tail, steady: &[[f64; 4]]) -> 
     let null = [likelihood(steady), widened(1.7), widened(3.0), rougher(2.0), rougher(8.0)]
         .into_iter()
         .fold(f64::MIN, f64::max);
-    let (mut best, mut jump) = (null + tune!("decisive", 7.0), None);
+    let (mut best, mut jump) =
+        (null + if regression.announced.is_some() { tune!("dated", 1.0) } else { tune!("decisive", 6.0) }, None);
     for (_, start) in starts.into_iter().take(4) {
         let shift = crate::statistics::quantile(&mut tail.residuals[start..].to_vec(), 0.5);
         for kept in KEPT {
@@ -168,7 +177,7 @@ pub fn witnesses(regression: &Regression) -> impl Iterator<Item = &Record> {
     let start = regression.regimes.current().start;
     let before = regression.records.iter().rev().skip_while(move |record| record.time() >= start);
     // The start is not sure to the record.
-    before.skip(2).filter(|record| record.excess == 0.0).step_by(3).take(tune!("witnesses", 2.0) as usize)
+    before.skip(2).filter(|record| record.excess == 0.0).step_by(3).take(tune!("witnesses", 3.0) as usize)
 }
 
 /// Whether repeats bear out the latest jump. A misfit of the model can look like one too, but not in a repeat.

@@ -21,6 +21,7 @@ mod posterior;
 mod predictor;
 mod regimes;
 mod regression;
+pub mod retrospect;
 mod standardization;
 mod structure;
 mod surface;
@@ -97,7 +98,10 @@ impl Bayesian {
     }
 
     fn read(&mut self, shared: &mut Shared) {
-        let mut model = self.model.take().unwrap_or_else(|| Model::new(&shared.space, &shared.situation));
+        let mut model = self
+            .model
+            .take()
+            .unwrap_or_else(|| Model::new(&shared.space, &shared.situation, tune!("capacity", 300.0) as usize));
         model.objective.exact = shared.noise.is_none();
         let history = &shared.situation.history;
         let mut doubted = false;
@@ -169,7 +173,7 @@ impl Bayesian {
 
     fn round_due(&self) -> bool {
         let records = self.model.as_ref().map_or(0, |model| model.objective.records.len());
-        let interval = self.effort.thrift() * records as f64 / tune!("round", 32.0)
+        let interval = self.effort.thrift() * records as f64 / tune!("round", 36.0)
             * if self.unrest > ALARM { tune!("hurry", 0.4) } else { 1.0 };
         records > 0
             && (self.pool.is_none()
@@ -299,7 +303,7 @@ impl Proposer for Bayesian {
         }
         let ordered = || (0..shared.space.len()).filter(|&variable| shared.space.domain(variable).ordered).count();
         let now = shared.situation.history.now() + self.awaited.len() as u64;
-        if (now as f64) < tune!("opening", 1.0) + tune!("openingordered", 1.0) * ordered().min(8) as f64 {
+        if (now as f64) < tune!("opening", 1.0) + tune!("openingordered", 0.8) * ordered().min(8) as f64 {
             let row = shared.random_row();
             if shared.situation.allows(&shared.space, &row) {
                 self.awaited.push_back(row.clone());
@@ -315,7 +319,9 @@ impl Proposer for Bayesian {
         self.checked_last = unchecked.is_some();
         let index = unchecked.or_else(|| {
             let (index, prospect) = pool.most_informative(count as f64, new)?;
-            self.excursions.note(prospect);
+            if shared.noise.is_none() {
+                self.excursions.note(prospect);
+            }
             Some(index)
         })?;
         self.effort.note_trial(pool.noise_ratio(index));

@@ -5,7 +5,6 @@ use serde::{Deserialize, Serialize};
 use super::inputs::Inputs;
 use super::posterior::Posterior;
 use super::regression::{Jump, Regression};
-use super::tune;
 use crate::estimate::update_rate;
 use crate::history::{Constraints, Observation};
 use crate::random::Random;
@@ -17,8 +16,8 @@ pub const CAPACITY: usize = 400;
 const CONSTRAINT_CAPACITY: usize = 192;
 /// Past this many, only the largest of the constraints is modelled.
 const MOST_CONSTRAINTS: usize = 8;
-/// What a regime is taken to keep after a change, until its records say more.
-const KEPT_AT_FIRST: f64 = 0.7;
+/// In an exact constraint's units: what its prediction may be off by even where it has been evaluated.
+const ROUNDING: f64 = 0.01;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Constraint {
@@ -36,6 +35,11 @@ impl Constraint {
 
     pub fn noisy(&self) -> bool {
         self.disagreement > 0.2
+    }
+
+    /// The transformed value up to which it holds.
+    pub fn bound(&self) -> f64 {
+        self.regression.standardization.apply(self.limit) + if self.noisy() { 0.0 } else { ROUNDING }
     }
 
     fn add(&mut self, point: &[f64], value: f64, span: f64, tolerance: f64) {
@@ -62,6 +66,7 @@ pub struct Model {
 }
 
 /// The objective's, then those of [`Model::constraints`].
+#[derive(Debug)]
 pub struct Posteriors {
     pub objective: Posterior,
     pub constraints: Vec<Posterior>,
@@ -69,9 +74,9 @@ pub struct Posteriors {
 }
 
 impl Model {
-    pub fn new(space: &Space, situation: &Situation) -> Self {
+    pub fn new(space: &Space, situation: &Situation, capacity: usize) -> Self {
         let inputs = Inputs::new(space, &situation.context_space);
-        let objective = Regression::new(&inputs, tune!("capacity", 300.0) as usize, true);
+        let objective = Regression::new(&inputs, capacity, true);
         Self { objective, inputs, constraints: Vec::new(), failures: None, epoch: None, epoch_starts: Vec::new() }
     }
 
@@ -95,15 +100,19 @@ impl Model {
         }
         self.epoch_starts.drain(..self.epoch_starts.len().saturating_sub(8));
         self.epoch_starts.push(time);
+        self.announce(time);
+    }
+
+    pub fn announce(&mut self, time: u64) {
         let constraints = self.constraints.iter_mut().chain(&mut self.failures).map(|c| &mut c.regression);
         for regression in constraints.chain([&mut self.objective]) {
-            regression.announce(time as f64, KEPT_AT_FIRST);
+            regression.announce(time as f64);
         }
     }
 
     /// Repeats of a point that are at most `span` apart share a record.
     pub fn add(&mut self, time: u64, observation: &Observation, span: f64, situation: &Situation) {
-        let Observation { row, outcome, context, epoch, .. } = observation;
+        let epoch = &observation.epoch;
         // What was asked before a change belongs before it.
         let changes_since = self.epoch.map_or(0, |latest| latest.saturating_sub(*epoch)) as usize;
         let time = if changes_since == 0 {
@@ -113,6 +122,12 @@ impl Model {
             let Some(start) = self.epoch_starts.iter().rev().nth(changes_since - 1) else { return };
             start.saturating_sub(1)
         };
+        self.record(time, observation, span, situation);
+    }
+
+    /// As [`Self::add`], at the time given whatever the observation's epoch.
+    pub fn record(&mut self, time: u64, observation: &Observation, span: f64, situation: &Situation) {
+        let Observation { row, outcome, context, .. } = observation;
         let point = self.inputs.point(row, context, time);
         let failed = !outcome.value.is_finite() && outcome.value != f64::INFINITY || !outcome.violation.is_finite();
         self.add_failure(&point, failed, span);

@@ -62,7 +62,7 @@ fn patterns(group: &[usize], point: &[f64], inputs: &Inputs) -> Vec<Move> {
 fn cluster_move(point: &[f64], links: &[Vec<usize>], inputs: &Inputs, random: &mut Random) -> Move {
     let mut cluster = links[random.below(links.len())].clone();
     let afresh = random.below(4) == 0;
-    while !afresh && random.unit() < tune!("growth", 0.65) {
+    while !afresh && random.unit() < tune!("growth", 0.5) {
         let touching: Vec<_> = links.iter().filter(|link| link.iter().any(|v| cluster.contains(v))).collect();
         cluster.extend(touching[random.below(touching.len())]);
     }

@@ -26,7 +26,7 @@ impl Outliers {
     /// The variance to give a residual on top of its prediction's. It grows smoothly from zero to the residual's square.
     pub fn excess(self, residual: f64, variance: f64) -> f64 {
         let typical = match self {
-            Self::Any => tune!("typical", TYPICAL),
+            Self::Any => tune!("typical", 3.8),
             Self::Low if residual < 0.0 => tune!("typicalexact", TYPICAL_EXACT),
             _ => return 0.0,
         };

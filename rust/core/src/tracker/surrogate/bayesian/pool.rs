@@ -13,8 +13,8 @@ use super::excursion::Prospect;
 use super::features::{LANES, dot};
 use super::model::Model;
 use super::outliers::Outliers;
-use super::standardization::Standardization;
-use super::surface::{Limit, ROUNDING, Surface, caution};
+use super::standardization::{Prediction, Standardization};
+use super::surface::{Limit, Surface, caution};
 use super::tune;
 use crate::bits::Row;
 use crate::kernel::Kernel;
@@ -94,8 +94,7 @@ impl Pool {
         let mut members: Vec<Member> = points.iter().zip(&marginals.means).map(member).collect();
         for Limit { constraint, predictor, .. } in &mut surface.limits {
             let (marginals, regression) = (predictor.marginals(&points), &constraint.regression);
-            let limit =
-                regression.standardization.apply(constraint.limit) + if constraint.noisy() { 0.0 } else { ROUNDING };
+            let limit = constraint.bound();
             for (index, member) in members.iter_mut().enumerate() {
                 let (mean, variance) = (marginals.means[index], marginals.variance(index));
                 let (excess, deviation) = (mean - limit, variance.sqrt().max(1e-9));
@@ -152,7 +151,7 @@ impl Pool {
         let leader =
             self.leader(|_| true).filter(|&leader| !self.members[leader].verified && !self.members[leader].asked)?;
         let promise = self.leader(|member| member.verified).map_or(0.0, |rival| self.net(leader) - self.net(rival));
-        (cautious || promise > tune!("check", 1.0) * self.noise.sqrt()).then_some(leader)
+        (cautious || promise > tune!("check", 2.5) * self.noise.sqrt()).then_some(leader)
     }
 
     /// The variance of the noise, over that of a member's difference from the leader.
@@ -171,16 +170,10 @@ impl Pool {
 
     /// A member's expected value less its price, in the objective's units.
     pub fn assess(&self, index: usize) -> Assessment {
-        let (member, deviation) = (&self.members[index], self.covariance[(index, index)].max(0.0).sqrt());
-        // The mean of the values is not the value at the mean, once they are transformed.
-        let at = |mean: f64, side: f64| self.standardization.invert(mean + side * self.noise.sqrt());
-        let expected = |mean: f64| (at(mean, -1.0) + at(mean, 1.0)) / 2.0;
-        Assessment {
-            row: member.row.clone(),
-            outcome: Outcome::new(expected(member.mean) - member.price / self.slope, member.violation),
-            error: (expected(member.mean + deviation) - expected(member.mean - deviation)) / 2.0,
-            feasibility: member.feasibility,
-        }
+        let (member, variance) = (&self.members[index], self.covariance[(index, index)].max(0.0));
+        let Prediction { mean, deviation } = self.standardization.restore(member.mean, variance, self.noise);
+        let outcome = Outcome::new(mean - member.price / self.slope, member.violation);
+        Assessment { row: member.row.clone(), outcome, error: deviation, feasibility: member.feasibility }
     }
 
     /// Takes note of how an evaluation of a member ended. An exact constraint needs no model where it was evaluated.
@@ -236,7 +229,7 @@ impl Pool {
             stakes[index] = doubt((self.net(index) - self.net(leader)) / deviation) * member.feasibility * deviation;
             precisions[index] = 1.0 / deviation;
         }
-        let linear = tune!("linear", 0.3);
+        let linear = tune!("linear", 0.7);
         let mut worth = |index: usize| {
             let (column, member) = (planned.column(index), &self.members[index]);
             let scale = 1.0 / (column[index].max(0.0) + self.wander + self.noise / count).sqrt();

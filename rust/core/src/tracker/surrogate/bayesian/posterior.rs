@@ -8,6 +8,7 @@ use super::regression::Regression;
 /// The prior variance of a regime's offset, which is to say that it is unknown.
 pub const OFFSET: f64 = 10.0;
 
+#[derive(Debug)]
 pub struct Posterior {
     pub factor: Cholesky,
     /// The targets times the inverse of the factor, and times the inverse of the covariance.

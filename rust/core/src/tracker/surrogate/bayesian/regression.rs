@@ -21,6 +21,8 @@ const AGREEMENT: f64 = 4.0;
 /// The present regime is given this many records for each that an earlier one keeps.
 const PRESENT_SHARE: usize = 4;
 
+/// What a regime is taken to keep after a change, until its records say more.
+const KEPT_AT_FIRST: f64 = 0.7;
 const COLD_STEPS: usize = 6;
 /// Probes take up to about this many evaluations to show a change.
 const FOUND_EARLIER: f64 = 60.0;
@@ -49,6 +51,7 @@ impl Record {
     }
 }
 
+#[derive(Debug)]
 pub enum Jump {
     /// With the points whose repeats would show it.
     Suspected(Vec<Point>),
@@ -78,6 +81,7 @@ pub struct Regression {
     /// The start of the latest jump that it found by itself, until that has been announced or reported.
     found: f64,
     reported: bool,
+    pub announced: Option<f64>,
     /// Whether the values may be transformed.
     transformed: bool,
 }
@@ -98,6 +102,7 @@ impl Regression {
             compared_at: 0,
             found: f64::NEG_INFINITY,
             reported: true,
+            announced: None,
             transformed,
         }
     }
@@ -125,7 +130,7 @@ impl Regression {
         if self.two_valued() && !self.distinct.contains(&value) {
             self.distinct.push(value);
         }
-        let earliest = (time - span).max(self.regimes.current().start);
+        let earliest = (time - span).max(self.announced.unwrap_or(self.regimes.current().start));
         let apart = |record: &Record| self.standardization.apply(value) - self.standardization.apply(record.value);
         let variance = |record: &Record| self.covariance.noise.value * (1.0 + 1.0 / record.count);
         let agrees =
@@ -166,14 +171,15 @@ impl Regression {
         let fullest = (0..ranges.len()).rev().max_by_key(|&index| share(index)).expect("there is a regime");
         // Thinning the older records, rather than dropping the oldest, reaches further back, where a cycle may show.
         let older =
-            ranges[fullest].len() as f64 * if self.covariance.period().is_some() { 0.8 } else { tune!("thin", 0.6) };
+            ranges[fullest].len() as f64 * if self.covariance.period().is_some() { 0.8 } else { tune!("thin", 0.5) };
         self.records.remove(ranges[fullest].start + (Random::new(self.added).unit() * older) as usize);
     }
 
-    /// Starts a regime at a change that others have seen, unless it is the jump that the records have just shown.
-    pub fn announce(&mut self, start: f64, kept: f64) {
-        if start > self.found + FOUND_EARLIER && tune!("announce", 1.0) > 0.0 {
-            self.jump(start, kept);
+    /// Hears of a change that others have seen. Unless it is the jump that the records have just shown, the next
+    /// update starts a regime there, or earlier if the records say so.
+    pub fn announce(&mut self, time: f64) {
+        if time > self.found + FOUND_EARLIER {
+            self.announced.replace(time).into_iter().for_each(|earlier| self.jump(earlier, KEPT_AT_FIRST));
         }
         (self.found, self.reported) = (f64::NEG_INFINITY, true);
     }
@@ -234,10 +240,23 @@ impl Regression {
         shapes.into_iter().map(|shape| self.with_unit(shape)).collect()
     }
 
+    /// Has the next update fit all again.
+    pub fn start_over(&mut self) {
+        (self.unfitted, self.compared_at) = (self.records.len(), 0);
+    }
+
+    /// Whether so many records have come at once, as from a log, that the fit says nothing of them.
+    pub fn cold(&self) -> bool {
+        2 * self.unfitted > self.records.len()
+    }
+
     /// Brings the fit up to date with the records. Returns the posterior, and any news of a jump.
     pub fn update(&mut self, inputs: &Inputs, groups: &[Vec<usize>], random: &mut Random) -> (Posterior, Option<Jump>) {
         let size = self.records.len();
-        if size <= fit::FEWEST_RECORDS {
+        if self.cold() {
+            self.announced.take().into_iter().for_each(|time| self.jump(time, KEPT_AT_FIRST));
+        }
+        if size <= fit::FEWEST_RECORDS || self.unfitted >= size && self.standardization == Standardization::IDENTITY {
             self.standardization = self.with_unit(Standardization::IDENTITY);
         }
         if self.covariance.set_groups(groups, inputs) {
@@ -245,7 +264,11 @@ impl Regression {
         }
         let mut posterior = self.posterior();
         let finding = jumps::examine(self, inputs, &posterior);
-        if let Some((start, kept)) = finding.jump {
+        let announced = self.announced.take();
+        if let Some(time) = announced {
+            let (start, kept) = finding.jump.filter(|&(start, _)| start < time).unwrap_or((time, KEPT_AT_FIRST));
+            self.jump(start, kept);
+        } else if let Some((start, kept)) = finding.jump {
             self.jump(start, kept);
             (self.found, self.reported) = (start, false);
         }
@@ -255,12 +278,11 @@ impl Regression {
             self.compared_at = present;
             jumps::choose_parent(self);
         }
-        if comparing || finding.outliers || finding.jump.is_some() {
+        if comparing || finding.outliers || finding.jump.is_some() || announced.is_some() {
             posterior = Posterior::new(self);
         }
-        if size > fit::FEWEST_RECORDS && self.unfitted as f64 >= size as f64 * tune!("fitshare", 0.14) {
-            // Many records at once, as from a log, take several steps.
-            let steps = if 2 * self.unfitted > size {
+        if size > fit::FEWEST_RECORDS && self.unfitted as f64 >= size as f64 * tune!("fitshare", 0.12) {
+            let steps = if self.cold() {
                 COLD_STEPS
             } else if size < 60 {
                 tune!("earlysteps", 1.0) as usize

@@ -9,6 +9,13 @@ const GAPS: [f64; 5] = [0.1, 0.3, 1.0, 3.0, 10.0];
 /// The share of the values, at the end near the pole, where the logarithm is continued in a straight line.
 const EXTREME: f64 = 0.03;
 
+/// Of the objective's mean at a point. Higher is better.
+#[derive(Debug, Clone, Copy)]
+pub struct Prediction {
+    pub mean: f64,
+    pub deviation: f64,
+}
+
 /// `-side * ln(gap + side * (knee - value))`. With `side` 1 it shortens the bad tail, and with -1 the good one.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 struct Logarithm {
@@ -51,6 +58,16 @@ impl Standardization {
         let Some(Logarithm { side, knee, gap }) = self.logarithm else { return target * self.unit };
         let inside = -side * target * self.unit;
         knee - side * gap * if inside > 0.0 { libm::expm1(inside) } else { inside }
+    }
+
+    /// Undoes the transform of an estimate with this mean and variance, of values with this variance of their own.
+    pub fn restore(self, mean: f64, variance: f64, noise: f64) -> Prediction {
+        // The mean of the values is not the value at the mean, once they are transformed.
+        let expected = |mean: f64| (self.invert(mean - noise.sqrt()) + self.invert(mean + noise.sqrt())) / 2.0;
+        Prediction {
+            mean: expected(mean),
+            deviation: (expected(mean + variance.sqrt()) - expected(mean - variance.sqrt())) / 2.0,
+        }
     }
 
     /// The derivative of [`Self::apply`].

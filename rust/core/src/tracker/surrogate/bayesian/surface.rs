@@ -35,9 +35,6 @@ pub fn caution(constraint: &Constraint) -> f64 {
     if constraint.noisy() { 1.8 } else { -0.5 }
 }
 
-/// In a constraint's units: what its prediction may be off by even where it has been evaluated.
-pub const ROUNDING: f64 = 0.01;
-
 pub struct Limit<'a> {
     pub constraint: &'a Constraint,
     pub predictor: Predictor<'a>,
@@ -61,8 +58,8 @@ impl<'a> Surface<'a> {
         let limit = |(constraint, posterior): (&'a Constraint, _)| {
             let mut predictor = Predictor::new(&constraint.regression, posterior, base);
             let deviation = predictor.marginals(std::slice::from_ref(base)).variance(0).sqrt();
-            let bound = constraint.regression.standardization.apply(constraint.limit) - caution(constraint) * deviation;
-            Limit { constraint, predictor, bound: bound + if constraint.noisy() { 0.0 } else { ROUNDING } }
+            let bound = constraint.bound() - caution(constraint) * deviation;
+            Limit { constraint, predictor, bound }
         };
         let limits = model.constraints().zip(&posteriors.constraints).map(limit).collect();
         let mut objective = Predictor::new(&model.objective, &posteriors.objective, base);

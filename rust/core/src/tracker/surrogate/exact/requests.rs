@@ -217,17 +217,16 @@ impl Surrogate {
         shared.doubts.extend(self.term_discovery.witness());
         shared.doubts.push(Solution::new(self.model.basis().anchor(), self.anchor_outcome));
     }
+}
 
+impl Proposer for Surrogate {
     /// The value at a row, while the model predicts well and covers it. Penalties hide values.
-    #[expect(dead_code)]
-    pub fn value_at(&self, row: &[u64], shared: &Shared) -> Option<f64> {
+    fn exact_value(&self, row: &[u64], shared: &Shared) -> Option<f64> {
         let basis = self.model.basis();
         let merit = (self.validated() && basis.covers(row)).then(|| self.model.predict(&basis.point(row)))?;
         shared.scale.value(merit).filter(|_| !self.model.forbids(merit - self.model.constant))
     }
-}
 
-impl Proposer for Surrogate {
     /// Takes over what the model of an earlier space had learned.
     fn carry(&mut self, old: &Self, mapping: &Mapping, shared: &mut Shared) {
         (self.trust, self.validated_terms) = (old.trust.clone(), old.validated_terms);

@@ -1,0 +1,119 @@
+//! The model fitted afresh to a part of the history, to answer questions. It leaves the search as it is.
+
+use super::model::{Model, Posteriors};
+use super::predictor::Predictor;
+pub use super::standardization::Prediction;
+use crate::bits::Row;
+use crate::ensure;
+use crate::error::{Error, Interrupt, Result};
+use crate::history::Observation;
+use crate::random::Random;
+use crate::situation::Situation;
+use crate::space::Space;
+
+/// Observations in one fit.
+pub const MOST_OBSERVATIONS: usize = 512;
+const MOST_VARIABLES: usize = 2048;
+/// Passes of the fit. Each takes several steps of the weights, and then reconsiders the latest regime.
+const PASSES: usize = 2;
+/// Points that are predicted between two looks at the interrupt.
+const CHUNK: usize = 256;
+
+#[derive(Debug)]
+pub struct Retrospect {
+    model: Model,
+    posteriors: Posteriors,
+    /// The time of its predictions.
+    time: u64,
+}
+
+impl Retrospect {
+    /// `observations` come with their times, in order. `changes` are times, and `time` is that of the predictions.
+    pub fn new(
+        (space, situation): (&Space, &Situation),
+        observations: &[(u64, &Observation)],
+        changes: &[u64],
+        (time, exact): (u64, bool),
+        interrupt: Interrupt,
+    ) -> Result<Self> {
+        let variables = space.len();
+        ensure!(
+            variables <= MOST_VARIABLES,
+            "the objective is not known exactly yet, and a statistical model takes at most {MOST_VARIABLES} variables, not {variables}"
+        );
+        let mut model = Model::new(space, situation, MOST_OBSERVATIONS);
+        model.objective.exact = exact;
+        for &(time, observation) in observations {
+            model.record(time, observation, 0.0, situation);
+        }
+        ensure!(!model.objective.records.is_empty(), "there is nothing to go by until an evaluation has succeeded");
+        changes.iter().for_each(|&change| model.announce(change));
+        let (mut random, mut posteriors) = (Random::new(0), None);
+        for _ in 0..PASSES {
+            if interrupt() {
+                return Err(Error::Interrupted);
+            }
+            model.objective.start_over();
+            posteriors = Some(model.update(&[], &mut random));
+        }
+        Ok(Self { model, posteriors: posteriors.expect("there is a pass"), time })
+    }
+
+    fn predictor(&self, base: &[u64], context: &[u64]) -> Predictor<'_> {
+        Predictor::new(
+            &self.model.objective,
+            &self.posteriors.objective,
+            &self.model.inputs.point(base, context, self.time),
+        )
+    }
+
+    pub fn predict(&self, rows: &[Row], context: &[u64], interrupt: Interrupt) -> Result<Vec<Prediction>> {
+        let (mut predictions, regression) = (Vec::with_capacity(rows.len()), &self.model.objective);
+        for rows in rows.chunks(CHUNK) {
+            if interrupt() {
+                return Err(Error::Interrupted);
+            }
+            let points: Vec<_> = rows.iter().map(|row| self.model.inputs.point(row, context, self.time)).collect();
+            let marginals = self.predictor(&rows[0], context).marginals(&points);
+            predictions.extend((0..rows.len()).map(|index| {
+                let noise = regression.covariance.noise.value;
+                // What an exact objective's fit takes for noise is structure that it has missed.
+                let [missed, noise] = if regression.exact { [noise, 0.0] } else { [0.0, noise] };
+                regression.standardization.restore(marginals.means[index], marginals.variance(index) + missed, noise)
+            }));
+        }
+        Ok(predictions)
+    }
+
+    /// As [`Self::predict`] without the deviations, and quicker for rows near the first.
+    pub fn means(&self, rows: &[Row], context: &[u64]) -> Vec<f64> {
+        let Some(mut predictor) = rows.first().map(|base| self.predictor(base, context)) else { return Vec::new() };
+        let mean = |row: &Row| predictor.mean(&self.model.inputs.point(row, context, self.time));
+        rows.iter().map(mean).map(|mean| self.model.objective.standardization.invert(mean)).collect()
+    }
+
+    /// Each row's difference from the first.
+    pub fn effects(&self, rows: &[Row], context: &[u64]) -> Vec<Prediction> {
+        let points: Vec<_> = rows.iter().map(|row| self.model.inputs.point(row, context, self.time)).collect();
+        let (marginals, standardization) =
+            (self.predictor(&rows[0], context).marginals(&points), self.model.objective.standardization);
+        let missed = if self.model.objective.exact { 2.0 * self.model.objective.covariance.noise.value } else { 0.0 };
+        let effect = |index: usize| {
+            let moved = standardization.restore(
+                marginals.means[index],
+                marginals.deviation_from_base(index).powi(2) + missed,
+                0.0,
+            );
+            Prediction { mean: moved.mean - standardization.invert(marginals.means[0]), ..moved }
+        };
+        (0..rows.len()).map(effect).collect()
+    }
+
+    /// Whether a point is expected to meet the constraints, and not to fail.
+    pub fn feasible(&self, row: &[u64], context: &[u64]) -> bool {
+        let point = self.model.inputs.point(row, context, self.time);
+        self.model.constraints().zip(&self.posteriors.constraints).all(|(constraint, posterior)| {
+            Predictor::new(&constraint.regression, posterior, &point).mean(&point) <= constraint.bound()
+        })
+    }
+}
