@@ -100,7 +100,7 @@ def _fault(snapshot: Snapshot, target: float | None, maximize: bool) -> str:
     if not snapshot.found:
         return "No evaluation has succeeded."
     if math.isnan(snapshot.fun):
-        return "x has no current value: the objective changed, or fails there."
+        return "x has no current value: it is yet to be evaluated as things now stand, or fails."
     if snapshot.maxcv > 0:
         return "No feasible point was found; x violates the constraints least."
     if not snapshot.feasible:

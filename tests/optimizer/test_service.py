@@ -2,6 +2,7 @@
 
 import math
 import pickle
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -147,6 +148,61 @@ def test_a_new_context_is_no_change(stay):
         opt.set_context({"load": (load := rng.random())})
         result = opt.run(lambda x, load=load: x.sum() + 20 * load, max_evals=stay)
     assert result.changes == []
+
+
+def test_the_result_answers_at_once_for_a_context_between_those_seen():
+    opt = optimizer(space=ecga.Real(0, 1), direction="minimize", context=LOAD)
+    for load in np.resize([0, 0.3, 0.7, 1], 100):
+        opt.set_context({"load": load})
+        step(opt, lambda x, load=load: (x - load) ** 2)
+    for load in (0.15, 0.85, 0.5):
+        opt.set_context({"load": load})
+        assert opt.result().x == pytest.approx(load, abs=0.1)
+
+
+def test_logs_of_another_level_bring_a_noisy_sum_near_its_optimum():
+    rng, opt = np.random.default_rng(0), optimizer(space=ecga.Categorical(range(5), size=20))
+    table, rows = rng.normal(size=(20, 5)), rng.integers(5, size=(400, 20))
+
+    def true(x):
+        return table[np.arange(20), x].sum(axis=-1)
+
+    opt.observe(rows, 100 + true(rows) + rng.normal(size=400))
+    assert math.isnan(opt.result().fun)
+    result = opt.run(lambda x: true(x) + rng.normal(), max_evals=20)
+    assert true(result.x) > 0.85 * table.max(1).sum()
+    assert (result.fun, result.changes) == (pytest.approx(true(result.x), abs=4), [])
+
+
+@pytest.mark.parametrize("settings", [{"noisy": True}, {"context": LOAD}, {}])
+def test_a_model_does_not_report_the_level_of_old_logs(settings):
+    opt, rows = optimizer(space=12, **settings), np.random.default_rng(0).random((30, 12)) < 0.5
+    if "context" in settings:
+        opt.set_context({"load": 0})
+    for _ in range(3):
+        opt.run(ones, max_evals=4)
+        opt.observe(rows, 100 + ones(rows))
+        assert not opt.result().fun > 20
+    assert not any(result.fun > 20 for result in opt.track(ones, every=1, max_evals=60))
+    assert (opt.result().fun, opt.result().changes) == (pytest.approx(12, abs=1), [])
+
+
+def test_a_later_version_keeps_the_history_the_context_and_the_deployment(tmp_path):
+    opt = optimizer(space=SPACE, context=LOAD)
+    opt.set_context({"load": 1})
+    opt.stay_near(POINT, 0.25, max_moves=1)
+    before = opt.run(score, max_evals=20)
+    opt.save(path := tmp_path / "saved")
+    content = bytearray(path.read_bytes())
+    content[content.index(b"\xa7sources") + 11] ^= 1
+    content[20:24] = zlib.crc32(content[24:]).to_bytes(4, "little")
+    path.write_bytes(content)
+    later = ecga.Optimizer.load(path)
+    assert later.history().equals(opt.history())
+    assert later.result().fun == pytest.approx(before.fun)
+    later.run(score, max_evals=20)
+    table = later.history()
+    assert ((table.iloc[:, :4] != [3, "b", True, False]).sum(axis=1).max(), set(table["load"])) == (1, {1})
 
 
 @pytest.mark.parametrize("cost", [0.35, [0.35] * 10])

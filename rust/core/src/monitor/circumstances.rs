@@ -1,11 +1,41 @@
 //! Starting afresh without a change: in another context, or under other prices and rules.
 
+use std::ops::RangeInclusive;
+
 use super::Monitor;
 use super::failures::Failures;
 use super::incumbent::Incumbent;
 use super::sample::Evaluation;
+use crate::history::History;
 use crate::outcome::Outcome;
+use crate::situation::Situation;
 use crate::strategy::Solution;
+
+/// How many observations a model may be off in dating a jump.
+const DATING_ERROR: u64 = 8;
+/// Evaluations after which a model has found out how far logged values are from those of today.
+const PROBATION: usize = 32;
+
+/// The values that a model may report. While it rests on logs, those are the ones near what has been measured.
+pub(super) fn credible_values(situation: &Situation) -> RangeInclusive<f64> {
+    if !situation.history.newest_first().take(PROBATION).any(|seen| seen.logged) {
+        return f64::NEG_INFINITY..=f64::INFINITY;
+    }
+    let measured = situation.history.newest_first().filter(|seen| !seen.logged && seen.epoch == situation.epoch);
+    let values = measured.map(|seen| seen.outcome.value).filter(|value| value.is_finite()).take(PROBATION);
+    let (low, high) = values.fold((f64::NAN, f64::NAN), |(low, high), value| (value.min(low), value.max(high)));
+    let leeway = (high - low) / 2.0;
+    low - leeway..=high + leeway
+}
+
+/// Whether a jump at `time` may be only the border of logged rows, or a step in a context that otherwise stands. A
+/// context that is new at most evaluations is alike on both sides.
+pub(super) fn explained_otherwise(history: &History, time: u64) -> bool {
+    let around = history.since(time.saturating_sub(DATING_ERROR)).take_while(|(at, _)| *at <= time + DATING_ERROR);
+    let around: Vec<_> = around.map(|(_, seen)| seen).collect();
+    let steps = around.windows(2).filter(|pair| pair[0].context != pair[1].context).count();
+    (1..=around.len() / 2).contains(&steps) || around.iter().any(|seen| seen.logged)
+}
 
 impl Monitor {
     #[inline]

@@ -160,7 +160,10 @@ impl Monitor {
                 self.doubt(Sample::new(&solution.row, solution.outcome), None);
             }
         }
-        let age = strategy.noticed_change().map(|time| strategy.situation().history.now().saturating_sub(time));
+        // Whether an exact objective has changed is for probes alone to say.
+        let jump = strategy.noticed_change().filter(|_| self.noisy());
+        let jump = jump.filter(|&time| !circumstances::explained_otherwise(&strategy.situation().history, time));
+        let age = jump.map(|time| strategy.situation().history.now().saturating_sub(time));
         let noticed = age.is_some_and(|age| self.changed_at.is_none_or(|at| self.now - at > age + SAME_CHANGE));
         if noticed && let Some(race) = &mut self.race {
             self.changed_at = Some(self.now);

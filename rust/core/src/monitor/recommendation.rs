@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Monitor;
 use super::calibration::{Calibration, reconcile};
+use super::circumstances::credible_values;
 use super::noise::Belief;
 use super::race::{HOLDING, PROVING, Race};
 use super::sample::Evaluation;
@@ -94,8 +95,13 @@ impl Monitor {
         }
         let race = &*race;
         let (Some(leader), Some(held)) = (race.leader(), self.incumbent.held()) else { return };
+        let credible = credible_values(strategy.situation());
+        let price = self.favourite.as_ref().map_or(0.0, |favourite| strategy.situation().price(space, &favourite.row));
         let estimate = |row: &[u64]| match self.favourite.as_ref().filter(|favourite| favourite.row[..] == *row) {
-            Some(favourite) => Some(assess(favourite, &self.calibration, race)),
+            Some(favourite) => Some(assess(favourite, &self.calibration, race))
+                .filter(|(outcome, _)| credible.contains(&(outcome.value + price)))
+                .or_else(|| measure(row, race))
+                .or(Some((Outcome::FAILED, Confidence::default()))),
             None => measure(row, race),
         };
         let Some(leading) = estimate(&leader.row) else { return };
