@@ -42,6 +42,30 @@ class Tables:
         return self.tables.max(axis=1).sum()
 
 
+class Chain:
+    """Random tables over `size` categorical variables each, of which each begins `step` variables after the last."""
+
+    def __init__(self, variables, levels, size, step, seed=0):
+        self.rng, self.space = np.random.default_rng(seed), ecga.Categorical(range(levels), size=variables)
+        self.groups = np.arange(0, variables - size + 1, step)[:, None] + np.arange(size)
+        self.tables, self.places = self.rng.random((len(self.groups), levels**size)), levels ** np.arange(size)[::-1]
+        self.overlap = levels ** (size - step)
+
+    def __call__(self, x):
+        return self.tables[np.arange(len(self.tables)), x[self.groups] @ self.places].sum()
+
+    def optima(self):
+        """The greatest value for each pattern of the first variables, as many as two tables share."""
+        best = np.zeros(self.overlap)
+        for table in self.tables[::-1]:
+            best = (table.reshape(-1, self.overlap) + best).reshape(self.overlap, -1).max(axis=1)
+        return best
+
+    @property
+    def optimum(self):
+        return self.optima().max()
+
+
 def tracker(bits, **options):
     return ecga.Optimizer(bits, direction="maximize", **{"rng": 0} | options)
 

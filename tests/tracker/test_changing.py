@@ -18,17 +18,45 @@ def recovery(opt, box):
     return spent
 
 
-def test_recovery_is_within_the_bound_of_the_2004_paper():
+def test_recovery_takes_less_than_an_evaluation_for_each_bit():
     box = Traps(100)
     opt, earlier = trained(box), []
-    for flips in (1, 50, 250, 450, 500, 100):
+    for flips, most in (1, 130), (50, 240), (250, 460), (450, 460), (500, 160), (100, 460):
         earlier.append(box.peak)
         box.move(flips)
-        assert recovery(opt, box) <= 3200
+        assert recovery(opt, box) <= most
     box.peak = box.peak ^ np.isin(np.arange(500), box.groups[::20, :3])
-    assert recovery(opt, box) <= 800
+    assert recovery(opt, box) <= 140
     for box.peak in earlier[3], earlier[5], earlier[0]:
-        assert recovery(opt, box) <= 100
+        assert recovery(opt, box) <= 4
+
+
+@pytest.mark.parametrize("notified", [True, False])
+def test_the_last_of_many_short_epochs_are_repaired_like_the_first(notified):
+    problem, rng, opt = ecga.problems.trap(5, 60).shuffled(0, flip=True), np.random.default_rng(0), tracker(300)
+    opt.run(problem, max_evals=8000)
+    costs = []
+    for _ in range(200):
+        problem = problem.flipped(rng.permutation(300) < 4)
+        if notified:
+            opt.notify_change()
+        results = opt.track(problem, every=25, max_evals=500)
+        costs.append(25 * sum(problem(result.x) < problem.optimum for result in results))
+    assert np.mean(costs[-50:]) <= 75
+    assert max(costs) <= 300
+
+
+@pytest.mark.parametrize("bits", [400, 2000])
+def test_the_cost_of_repairing_overlapping_groups_follows_the_change(bits):
+    problem = ecga.problems.trap(5, bits // 4, overlap=1, ring=True).shuffled(0, flip=True)
+    opt, rng = tracker(bits), np.random.default_rng(0)
+    assert cost(opt, problem, problem.optimum, 40 * bits) < np.inf
+    opt.run(problem, max_evals=1000)
+    for _ in range(3):
+        problem = problem.flipped(rng.permutation(bits) < 10)
+        opt.notify_change()
+        assert cost(opt, problem, problem.optimum, 5000) <= 750
+        opt.run(problem, max_evals=500)
 
 
 def test_links_that_no_longer_hold_are_forgotten():
