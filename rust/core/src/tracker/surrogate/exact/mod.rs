@@ -166,17 +166,14 @@ impl Surrogate {
         self.additivity.interrupt();
     }
 
-    /// A model that has been validated is kept, for the objective may only be out of reach for a while.
+    /// A model that has predicted well keeps its terms, and one that was validated lately tries again at once.
     fn give_up(&mut self, shared: &mut Shared) {
         shared.scale.set_transform(None);
+        let kept = (self.trust.proven || self.validated_terms.is_some()).then(|| Snapshot::of(&self.model));
         let pause = self.trust.give_up(self.model.basis().len());
-        let mut fresh = Self { trust: self.trust.clone(), ..Self::new(shared) };
-        if self.validated_terms.is_some() {
-            fresh.resume(&Snapshot::of(&self.model), shared);
-        } else {
-            fresh.phase = Phase::Dormant(shared.clock + pause);
-        }
-        *self = fresh;
+        let phase = Phase::Dormant(shared.clock + if self.validated_terms.is_some() { 0 } else { pause });
+        *self = Self { phase, trust: self.trust.clone(), ..Self::new(shared) };
+        kept.into_iter().for_each(|snapshot| self.model = snapshot.restore(&shared.space));
     }
 
     /// Anchors the model at the best solution if it has no anchor, or one that no longer serves.
