@@ -21,12 +21,12 @@ def recovery(opt, box):
 def test_recovery_takes_less_than_an_evaluation_for_each_bit():
     box = Traps(100)
     opt, earlier = trained(box), []
-    for flips, most in (1, 130), (50, 240), (250, 460), (450, 460), (500, 160), (100, 460):
+    for flips, most in (1, 60), (50, 200), (250, 460), (450, 420), (500, 240), (100, 420):
         earlier.append(box.peak)
         box.move(flips)
         assert recovery(opt, box) <= most
     box.peak = box.peak ^ np.isin(np.arange(500), box.groups[::20, :3])
-    assert recovery(opt, box) <= 140
+    assert recovery(opt, box) <= 90
     for box.peak in earlier[3], earlier[5], earlier[0]:
         assert recovery(opt, box) <= 4
 

@@ -18,7 +18,7 @@ def test_categorical_terms_cost_about_their_entries_to_learn_and_to_repair(level
     for table in range(3):
         box.tables[table] = box.rng.random(levels**size)
         opt.notify_change()
-        assert cost(opt, box, box.optimum, 2000) <= 60 + 1.2 * levels**size
+        assert cost(opt, box, box.optimum, 2000) <= 60 + 1.3 * levels**size
         opt.run(box, max_evals=1200)
 
 

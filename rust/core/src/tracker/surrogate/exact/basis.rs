@@ -79,6 +79,11 @@ impl Basis {
         &self.modelled
     }
 
+    /// Of the variables in the model.
+    pub fn mean_levels(&self) -> f64 {
+        1.0 + self.len() as f64 / self.modelled.len().max(1) as f64
+    }
+
     /// Whether the space has wide variables, in the model or not.
     pub fn has_wide(&self) -> bool {
         self.has_wide

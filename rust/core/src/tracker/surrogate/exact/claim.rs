@@ -19,8 +19,9 @@ const UNLIKELY: f64 = 1.0;
 const PARTIAL: f64 = 4.0;
 /// A model is beyond the budget while it would have this many pairs for each evaluation so far.
 const AFFORDABLE_PAIRS: f64 = 4.0;
-/// Terms per indicator from which a model is slow to learn, and to measure again.
-const DENSE: usize = 6;
+/// Terms per indicator from which a model is slow to learn, and to measure again. That is on bits; triples of
+/// variables with more levels have more terms, and are as much harder for a local search.
+const DENSE: f64 = 6.0;
 
 impl Surrogate {
     pub(super) fn wanted(&self, shared: &Shared) -> Claim {
@@ -58,7 +59,7 @@ impl Surrogate {
             promising: awake && self.debt() < PATIENCE && !self.unaffordable(shared),
             proven: awake && self.trust.proven && self.debt() < EAGERNESS,
             trusted: awake && self.trusted(),
-            dense: terms >= DENSE * basis.len(),
+            dense: terms as f64 >= DENSE * (basis.mean_levels() - 1.0).powi(2) * basis.len() as f64,
         }
     }
 

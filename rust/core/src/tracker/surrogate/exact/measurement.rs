@@ -20,8 +20,8 @@ const BARRIER: f64 = 64.0;
 const SAME_FACTOR: usize = 3;
 /// After so many scattered weights, it has not.
 const MOST_FACTORS: usize = 16;
-/// How far two such factors may differ: single precision must pass.
-const FACTOR_PRECISION: f64 = 1e-4;
+/// How far two such factors may differ: small weights that were rounded must pass.
+const FACTOR_PRECISION: f64 = 1e-2;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Measurement {
@@ -37,8 +37,9 @@ pub struct Measurement {
 pub struct Anomalies {
     /// Terms whose own points had no value: what they returned, and how many outcomes had had one by then.
     void: FxHashMap<usize, (f64, u64)>,
-    /// New weights over old ones, until that has been decided.
-    factors: Vec<f64>,
+    /// Until that has been decided: new weights over old ones where they are scattered, and all, with the old sizes.
+    scattered_factors: Vec<f64>,
+    factors: Vec<(f64, f64)>,
     factor_decided: bool,
 }
 
@@ -90,7 +91,12 @@ impl Surrogate {
         self.coefficient_update.record(id, changed, &self.model);
         if scattered {
             self.screening.adapt(1, changed);
-            self.note_factor(weight / old, changed);
+        }
+        if !self.anomalies.factor_decided && old != 0.0 {
+            self.anomalies.factors.push((weight / old, old.abs()));
+            if scattered {
+                self.note_factor(weight / old, changed);
+            }
         }
         !changed
     }
@@ -111,14 +117,14 @@ impl Surrogate {
 
     /// An objective in new units has all its weights multiplied by one factor, which need not be measured for each.
     fn note_factor(&mut self, factor: f64, changed: bool) {
-        let Anomalies { factors, factor_decided, .. } = &mut self.anomalies;
-        if *factor_decided || !factor.is_finite() {
-            return;
-        }
-        factors.push(factor);
-        let alike = factors.iter().filter(|&&other| (other - factor).abs() < FACTOR_PRECISION * factor).count();
-        *factor_decided = !changed || alike == SAME_FACTOR || factors.len() == MOST_FACTORS;
-        if changed && alike == SAME_FACTOR {
+        let Anomalies { scattered_factors, factors, factor_decided, .. } = &mut self.anomalies;
+        scattered_factors.push(factor);
+        let alike = |other: f64| (other - factor).abs() < FACTOR_PRECISION * factor;
+        let found = changed && scattered_factors.iter().filter(|&&other| alike(other)).count() == SAME_FACTOR;
+        *factor_decided = found || !changed || scattered_factors.len() == MOST_FACTORS;
+        // The largest weight gives the factor most precisely.
+        let largest = factors.iter().filter(|&&(other, _)| found && alike(other)).max_by(|a, b| a.1.total_cmp(&b.1));
+        if let Some(&(factor, _)) = largest {
             self.model.barrier *= factor;
             for id in (0..self.model.terms().len()).filter(|&id| !self.coefficient_update.measured(id)) {
                 self.model.set_weight(id, factor * self.model.terms()[id].weight);

@@ -136,10 +136,8 @@ impl Surrogate {
 
     /// It is validated thoroughly, and every weight has been measured in this epoch.
     fn trusted(&self) -> bool {
-        let basis = self.model.basis();
-        let levels = 1.0 + basis.len() as f64 / basis.modelled().len() as f64;
-        let needed = ((levels / 2.0).powi(3) * CONVINCING as f64) as usize;
-        self.validated() && self.coefficient_update.complete() && self.term_discovery.streak() >= needed.min(THOROUGH)
+        let needed = || ((self.model.basis().mean_levels() / 2.0).powi(3) * CONVINCING as f64) as usize;
+        self.validated() && self.coefficient_update.complete() && self.term_discovery.streak() >= needed().min(THOROUGH)
     }
 
     fn debt(&self) -> f64 {
@@ -166,10 +164,11 @@ impl Surrogate {
         self.additivity.interrupt();
     }
 
-    /// A model that has predicted well keeps its terms, and one that was validated lately tries again at once.
+    /// Terms are kept unless they cannot be right. A model that was validated lately tries again at once.
     fn give_up(&mut self, shared: &mut Shared) {
         shared.scale.set_transform(None);
-        let kept = (self.trust.proven || self.validated_terms.is_some()).then(|| Snapshot::of(&self.model));
+        let plausible = self.additivity.verdict != Verdict::NoSum && self.model.terms().len() <= MOST_TERMS;
+        let kept = (plausible || self.validated_terms.is_some()).then(|| Snapshot::of(&self.model));
         let pause = self.trust.give_up(self.model.basis().len());
         let phase = Phase::Dormant(shared.clock + if self.validated_terms.is_some() { 0 } else { pause });
         *self = Self { phase, trust: self.trust.clone(), ..Self::new(shared) };
