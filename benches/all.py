@@ -17,12 +17,14 @@ TIMINGS = [
     "service.py --only results",
     "spaces.py --only tables arrays",
     "studies.py",
+    "tracker/model.py --only large_nk longest_step",
     "tracker/static.py --only against_gomea",
 ]
 EVALUATIONS = [
     "tracker/static.py --only evaluations ablations recovery",
     "tracker/changing.py",
     "tracker/changing.py --against ablations",
+    "tracker/model.py --only long_run ring categorical overhead",
     "tracker/pbo.py",
     "tracker/reports.py",
     "tracker/reports.py --without bayesian",
