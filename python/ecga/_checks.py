@@ -3,6 +3,8 @@
 import math
 import numbers
 import operator
+import sys
+from collections.abc import Collection
 from typing import Any, Literal, TypeAlias, cast, get_args
 
 import numpy as np
@@ -46,6 +48,13 @@ def flag(name: str, value: Any) -> bool:
     return bool(value)
 
 
+def one_of(name: str, value: Any, choices: Collection[str]) -> str:
+    """Refuses all but the choices, and lists them."""
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+    return value
+
+
 def direction(value: Any) -> Direction:
     """Refuses all but the two directions."""
     if not isinstance(value, str) or value not in get_args(Direction):
@@ -57,6 +66,11 @@ def function(name: str, value: Any) -> None:
     """Refuses what cannot be called."""
     if not callable(value):
         raise TypeError(f"{name} must be callable, not {type(value).__name__}")
+
+
+def is_instance(value: object, module: str, name: str) -> bool:
+    """An `isinstance` that imports nothing: without its module, no instance can exist."""
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
 def seed(rng: Any) -> int:

@@ -3,15 +3,16 @@
 A function or class that has a name of its own is known by that name, so that it may be edited between two runs.
 """
 
-import copyreg
 import hashlib
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
+
+from ecga._user_code import captured, pickled_parts
 
 # A choice may refer to a whole application, so only this much of what it refers to is read.
 MOST_PARTS = 20_000
@@ -75,16 +76,5 @@ def _parts(value: Any) -> Iterable[Any]:
         case FunctionType() if "<" not in value.__qualname__:
             return _name(value)
         case FunctionType():
-            return value.__qualname__, value.__code__, value.__defaults__, value.__kwdefaults__, *_captured(value)
-    try:
-        reducer = copyreg.dispatch_table.get(type(value))
-        recipe = reducer(value) if reducer else value.__reduce_ex__(4)
-        return [recipe] if isinstance(recipe, str) else [list(p) if isinstance(p, Iterator) else p for p in recipe]
-    except Exception:  # such as a lock or a connection
-        return ()
-
-
-def _captured(function: FunctionType) -> Iterator[Any]:
-    for cell in function.__closure__ or ():
-        with suppress(ValueError):  # not yet assigned
-            yield cell.cell_contents
+            return value.__qualname__, value.__code__, value.__defaults__, value.__kwdefaults__, *captured(value)
+    return pickled_parts(value) or ()

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
+from ecga._checks import is_instance
 from ecga._choices import ABSENT, Choices
 from ecga.spaces import Integer, Real
 
@@ -28,8 +29,7 @@ class Missing:
 
 
 def is_pandas(value: object, kind: str) -> bool:
-    """An `isinstance` that does not import pandas."""
-    return isinstance(value, getattr(sys.modules.get("pandas"), kind, ()))
+    return is_instance(value, "pandas", kind)
 
 
 def read(kind: Kind, cells: Any) -> Column:

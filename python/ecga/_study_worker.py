@@ -4,8 +4,8 @@ import pickle
 import signal
 from typing import Any
 
-import ecga
 from ecga._optimizer.processes import end_when_orphaned
+from ecga.model import set_threads
 from ecga.problems import DynamicProblem, Problem
 from ecga.simulation import simulate
 from ecga.trace import Trace
@@ -23,6 +23,6 @@ def run(pickled_problem: bytes, pickled_algorithm: bytes, seed: int, options: di
 
 def prepare(threads: int, parent: int) -> None:
     """Keeps a local worker to its share of the cores, and ends it if the study is killed."""
-    ecga.set_threads(threads)
+    set_threads(threads)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the study answers Ctrl-C, by ending its workers
     end_when_orphaned(parent)

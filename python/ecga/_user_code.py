@@ -1,8 +1,11 @@
-"""Tells the user's own code from that of libraries, and finds what it refers to."""
+"""Tells the user's own code from that of libraries, and finds what code and objects refer to."""
 
+import copyreg
 import sys
 from collections.abc import Iterator
-from types import CodeType
+from contextlib import suppress
+from types import CodeType, FunctionType
+from typing import Any
 
 
 def is_users(module: str | None) -> bool:
@@ -21,3 +24,20 @@ def nested(code: CodeType) -> Iterator[CodeType]:
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             yield from nested(constant)
+
+
+def captured(function: FunctionType) -> Iterator[Any]:
+    """The values in a function's closure."""
+    for cell in function.__closure__ or ():
+        with suppress(ValueError):  # not yet assigned
+            yield cell.cell_contents
+
+
+def pickled_parts(value: object) -> list[Any] | None:
+    """What a pickle would make an object of; None for one that has no pickle, such as a lock or a connection."""
+    try:
+        reducer = copyreg.dispatch_table.get(type(value))
+        recipe = reducer(value) if reducer else value.__reduce_ex__(4)
+        return [recipe] if isinstance(recipe, str) else [list(p) if isinstance(p, Iterator) else p for p in recipe]
+    except Exception:
+        return None

@@ -113,17 +113,13 @@ class ECGA:
         store("immigrants", _checks.number("immigrants", self.immigrants, 0))
         if self.immigrants > 1:
             raise ValueError(f"immigrants must be a share from 0 to 1, not {self.immigrants}")
-        self._check_choice("variation", get_args(Variation))
-        self._check_choice("replacement", get_args(Replacement))
-        self._check_choice("on_change", (*get_args(OnChange), None))
-        self._check_choice("immigrant_source", get_args(ImmigrantSource))
+        _checks.one_of("variation", self.variation, get_args(Variation))
+        _checks.one_of("replacement", self.replacement, get_args(Replacement))
+        if self.on_change is not None:
+            _checks.one_of("on_change", self.on_change, get_args(OnChange))
+        _checks.one_of("immigrant_source", self.immigrant_source, get_args(ImmigrantSource))
         if self.variation == "uniform" and self.replacement == "srtr":
             raise ValueError("replacement='srtr' needs a model, and variation='uniform' learns none; use 'rtr'")
-
-    def _check_choice(self, name: str, choices: tuple[str | None, ...]) -> None:
-        value = getattr(self, name)
-        if not isinstance(value, str | None) or value not in choices:
-            raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
 
 
 Settings: TypeAlias = ECGA | Tracker

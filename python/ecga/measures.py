@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ecga import _checks
+from ecga._checks import Direction
 from ecga.problems import arrays
-from ecga.problems.arrays import Direction, Floats
+from ecga.problems.arrays import Floats
 
 if TYPE_CHECKING:
     from ecga.trace import Trace

@@ -12,6 +12,7 @@ from ecga._layout import Layout
 from ecga._optimizer import service
 from ecga._optimizer.objective import Catch, Function, adapt
 from ecga._optimizer.run import Options, Run
+from ecga._optimizer.tables import Tables
 from ecga.explanation import Explanation, Prediction
 from ecga.result import Batch, Result
 
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from numpy.typing import ArrayLike
 
-    from ecga._optimizer.checkpoint import PathLike
+    from ecga._files import PathLike
     from ecga.spaces import Space, Variable
 
 _ENDLESS = 2**64 - 1
@@ -225,7 +226,7 @@ class Optimizer:
             contexts: One context, or one for each point; by default the table's columns, or else the present one.
         """
         with self._space_lock:
-            self._core.observe(*service.Table(self._layout, self._context).read(points, values, constraints, contexts))
+            self._core.observe(*Tables(self._layout, self._context).read(points, values, constraints, contexts))
 
     def history(self) -> pd.DataFrame:
         """A table of the latest 4,096 evaluations and logged rows; fewer in a space of over 32,768 bits.
@@ -233,7 +234,7 @@ class Optimizer:
         Its columns are the variables, the context, `value`, `constraint[i]`, `epoch` and `logged`.
         """
         with self._space_lock:
-            return service.Table(self._layout, self._context).write(self._core.history())
+            return Tables(self._layout, self._context).history(self._core.history())
 
     def set_space(self, space: Space) -> None:
         """Goes on in another space, keeping what was learned. Variables are matched by name, and choices by value.
@@ -257,12 +258,14 @@ class Optimizer:
         if points is None:
             raise TypeError("points must be a point, several, or a pandas table, not None")
         where = None if context is None else service.one_point(service.declared(self._context), context, "context")
-        predictions = self._core.predict(self._layout.encode(points, "points"), where)
+        with self._space_lock:
+            predictions = self._core.predict(self._layout.encode(points, "points"), where)
         return Prediction(predictions.means, predictions.deviations)
 
     def explain(self) -> Explanation:
         """Each variable's importance, the interactions, the runners-up and the changes. It evaluates nothing."""
-        return service.Table(self._layout, self._context).explain(self._core.explain(), self._core.maximize)
+        with self._space_lock:
+            return Tables(self._layout, self._context).explanation(self._core.explain(), self._core.maximize)
 
     def set_context(self, context: Mapping[str, Any]) -> None:
         """Gives the value of every variable of the context. This is no change, and `result` answers for it at once."""
@@ -299,11 +302,12 @@ class Optimizer:
 
     def save(self, path: PathLike) -> None:
         """Writes a checkpoint. The file is replaced in one step, so a crash leaves the earlier one whole."""
-        from ecga._optimizer import checkpoint, description
+        from ecga import _files
+        from ecga._optimizer import description
 
         with self._space_lock:
             content = self._core.dump(description.describe(self._layout, self._context))
-        checkpoint.write(path, content)
+        _files.replace(path, content)
 
     @classmethod
     def load(

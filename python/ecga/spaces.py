@@ -7,7 +7,7 @@ Every kind takes two keywords. `size=n` makes `n` separate variables, decoded to
 import itertools
 from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, fields
-from typing import Any, Self, TypeAlias
+from typing import Any, Self, TypeAlias, get_args
 
 from ecga import _checks
 from ecga._choices import copied
@@ -162,3 +162,5 @@ class Ordinal(_Listed):
 
 Variable: TypeAlias = Binary | Integer | Real | Categorical | Ordinal
 Space: TypeAlias = int | Variable | Mapping[str, Variable]
+
+KINDS: Mapping[str, type[Variable]] = {kind.__name__: kind for kind in get_args(Variable)}

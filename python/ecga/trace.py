@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ecga import measures
-from ecga.problems.arrays import Direction, Floats
+from ecga._checks import Direction
+from ecga.problems.arrays import Floats
 
 Counts: TypeAlias = NDArray[np.int64]
 Groups: TypeAlias = list[list[int]]

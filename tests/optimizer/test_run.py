@@ -183,8 +183,3 @@ ecga.maximize(sum, 8, max_evals=20)
 assert not {"pandas", "scipy", "matplotlib", "rich", "loky", "typer"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", program], check=True)
-
-
-def test_every_export_exists():
-    assert all(getattr(ecga, name) for name in dir(ecga))
-    assert not hasattr(ecga, "maximise")

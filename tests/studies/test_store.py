@@ -266,7 +266,7 @@ def test_long_errors_are_shortened_and_outlive_a_kill(tmp_path, monkeypatch):
         raise RuntimeError("log: \udc80" + "x" * 10**6 + " the end")
 
     monkeypatch.setattr(
-        store, "_replace_durably", lambda path, data: path.write_bytes(data) if not path.exists() else sys.exit()
+        "ecga._files.replace", lambda path, data: path.write_bytes(data) if not path.exists() else sys.exit()
     )
     with pytest.raises(SystemExit):
         run(study(problems=problems.from_function(broken, 8, direction="maximize")), tmp_path)

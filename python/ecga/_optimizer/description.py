@@ -14,9 +14,7 @@ import numpy as np
 from ecga._choices import Choices, is_literal
 from ecga._layout import UNNAMED, Declaration, Layout
 from ecga._marks import marks
-from ecga.spaces import Binary, Categorical, Integer, Ordinal, Real, Space, Variable
-
-_KINDS: dict[str, type[Variable]] = {kind.__name__: kind for kind in (Binary, Integer, Real, Categorical, Ordinal)}
+from ecga.spaces import KINDS, Space, Variable
 
 
 def describe(layout: Layout, context: Layout | None = None) -> str:
@@ -64,7 +62,7 @@ def _variables(layout: Layout) -> list[dict[str, Any]]:
 
 
 def _fields(variable: Variable, declaration: Declaration, choices: list[Any] | None) -> dict[str, Any]:
-    fields = {"kind": next(name for name, kind in _KINDS.items() if isinstance(variable, kind))}
+    fields = {"kind": next(name for name, kind in KINDS.items() if isinstance(variable, kind))}
     for field in dataclasses.fields(variable):
         if not field.kw_only or getattr(variable, field.name) is not field.default:
             fields[field.name] = getattr(variable, field.name)
@@ -103,7 +101,7 @@ def _variable(stored: dict[str, Any], names: list[str], variables: list[dict[str
         fields["choices"] = [_choice(choice, label) for choice in fields["choices"]]
     if "when" in fields:
         fields["when"] = {names[on]: activating(variables[on], values) for on, values in fields["when"]}
-    return _KINDS[fields.pop("kind")](**fields)
+    return KINDS[fields.pop("kind")](**fields)
 
 
 def _difference(names: list[str] | None, variables: list[dict[str, Any]], layout: Layout, strict: bool) -> str:

@@ -1,7 +1,6 @@
 """The kinds of objective: a Python function, a built-in problem, or a problem of the `ioh` package."""
 
 import math
-import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -47,20 +46,15 @@ def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}".removesuffix(": ")[:MAX_REASON]
 
 
-def _is(value: object, module: str, name: str) -> bool:
-    """An `isinstance` that imports nothing: without its module, no instance can exist."""
-    return isinstance(value, getattr(sys.modules.get(module), name, ()))
-
-
 def _is_ioh(value: object) -> bool:
-    return any(_is(value, _IOH, f"{kind}SingleObjective") for kind in ("Integer", "Real"))
+    return any(_checks.is_instance(value, _IOH, f"{kind}SingleObjective") for kind in ("Integer", "Real"))
 
 
 def declared(fun: Any) -> tuple[Space, str] | None:
     """The space and the direction of a problem that knows its own."""
-    if _is(fun, "ecga.problems.dynamic", "DynamicProblem"):
+    if _checks.is_instance(fun, "ecga.problems.dynamic", "DynamicProblem"):
         raise TypeError("a changing problem is not an objective: give it to ecga.simulate, or use problem.at(epoch)")
-    if _is(fun, "ecga.problems.problem", "Problem"):
+    if _checks.is_instance(fun, "ecga.problems.problem", "Problem"):
         return fun.space, fun.direction
     if _is_ioh(fun):
         return ioh.space(fun), "maximize" if fun.meta_data.optimization_type.name == "MAX" else "minimize"

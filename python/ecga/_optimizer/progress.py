@@ -3,30 +3,26 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
-
-if TYPE_CHECKING:
-    from ecga.optimizer import Optimizer
 
 INTERVAL = 0.2  # seconds between looks at the best value
 
 
 @contextmanager
-def bar(optimizer: "Optimizer", total: int | None) -> Iterator[Callable[[int], None]]:
+def bar(best: Callable[[], float], total: int | None) -> Iterator[Callable[[int], None]]:
     """Draws on standard error, and gives a function that takes the number of evaluations made."""
     columns = BarColumn(), MofNCompleteColumn(), "evaluations", TimeElapsedColumn(), "best {task.fields[best]:.6g}"
     with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as progress:
-        task, due = progress.add_task("", total=total, best=optimizer.result().fun), 0.0
+        task, due = progress.add_task("", total=total, best=best()), 0.0
 
         def show(evaluations: int) -> None:
             nonlocal due
             progress.update(task, completed=evaluations)
             if time.monotonic() >= due:
-                progress.update(task, best=optimizer.result().fun)
+                progress.update(task, best=best())
                 due = time.monotonic() + INTERVAL
 
         yield show
-        progress.update(task, best=optimizer.result().fun)
+        progress.update(task, best=best())

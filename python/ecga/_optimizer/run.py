@@ -6,19 +6,20 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from threading import RLock
+from typing import TYPE_CHECKING, Any, Protocol
 
 from ecga import _checks, _core
+from ecga._layout import Layout
 from ecga._optimizer import failures
 from ecga._optimizer.objective import Catch, Objective
-from ecga.algorithms import Tracker
+from ecga.algorithms import Settings, Tracker
 from ecga.result import Result
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
     from ecga._optimizer.pools import Pool
-    from ecga.optimizer import Optimizer
 
 SLICE = 0.02  # seconds of native work between looks at signals and at other threads
 
@@ -71,10 +72,25 @@ class Options:
             raise ValueError("timeout needs workers to be a number or None: an executor cannot end a task that hangs")
 
 
+class Driven(Protocol):
+    """What a run needs of its `Optimizer`."""
+
+    _core: "_core.Optimizer"
+    _layout: Layout
+    _running: "RLock"
+
+    @property
+    def algorithm(self) -> Settings: ...
+
+    def result(self) -> Result: ...
+
+    def _result(self, status: str, target: float | None = None) -> Result: ...
+
+
 class Run:
     """Advances an optimiser by stretches. Between two of them, no evaluation is under way."""
 
-    def __init__(self, optimizer: "Optimizer", objective: Objective, options: Options, *, finite: bool) -> None:
+    def __init__(self, optimizer: Driven, objective: Objective, options: Options, *, finite: bool) -> None:
         objective = replace(objective, catch=failures.checked(options.catch))
         self.optimizer, self.objective, self.options = optimizer, objective, options
         self.failures = failures.Failures(objective)
@@ -102,7 +118,7 @@ class Run:
             if self.options.progress:
                 from ecga._optimizer.progress import bar
 
-                self.show = stack.enter_context(bar(self.optimizer, self.options.max_evals))
+                self.show = stack.enter_context(bar(lambda: self.optimizer.result().fun, self.options.max_evals))
             yield
 
     def advance(self, evaluations: int) -> Result:

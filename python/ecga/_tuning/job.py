@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ecga import _core
+from ecga import _core, _files
 from ecga._layout import Layout
 from ecga._optimizer import checkpoint, description
 from ecga._tuning.command import Command
@@ -91,13 +91,13 @@ class Job:
         if self.checkpoint is not None:
             described = json.loads(description.describe(self.optimizer._layout))
             described |= {"command": [self.command.arguments, self.command.timed], "since": self.since}
-            checkpoint.write(self.checkpoint, self.optimizer._core.dump(json.dumps(described)))
+            _files.replace(self.checkpoint, self.optimizer._core.dump(json.dumps(described)))
 
     def write_report(self, result: Result) -> None:
         if self.report is not None:
             from ecga._tuning.report import render
 
-            checkpoint.write(self.report, render(self.optimizer, self.command, result).encode(errors="replace"))
+            _files.replace(self.report, render(self.optimizer, self.command, result).encode(errors="replace"))
         self.reported = time.monotonic()
 
     def keep_up(self, result: Result) -> None:

@@ -6,13 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from ecga._layout import Layout
-from ecga.spaces import Binary, Categorical, Integer, Ordinal, Real, Variable
+from ecga.spaces import KINDS, Variable
 
 MAX_FILE_SIZE = 10_000_000
 
-_KINDS: dict[str, type[Variable]] = {
-    kind.__name__.lower(): kind for kind in (Binary, Integer, Real, Categorical, Ordinal)
-}
+_KINDS = {name.lower(): kind for name, kind in KINDS.items()}
 _EXAMPLE = 'threads = {type = "integer", low = 1, high = 64}'
 
 

@@ -7,8 +7,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
 
+from ecga._checks import one_of
 from ecga.plots.style import add_legend, axes, literal, measure_label, results_of_study, words
-from ecga.studies.arguments import one_of
 from ecga.studies.results import Measure, Results, factors_of
 from ecga.studies.sweeps import FACTORS, FAMILY, label
 

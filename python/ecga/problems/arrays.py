@@ -1,6 +1,6 @@
 """The array types of this package, and checks that turn arguments into them."""
 
-from typing import Any, Literal, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,7 +10,6 @@ from ecga import _checks, _core
 Bits: TypeAlias = NDArray[np.bool_]
 Floats: TypeAlias = NDArray[np.float64]
 Positions: TypeAlias = NDArray[np.uint32]
-Direction: TypeAlias = Literal["maximize", "minimize"]
 Seed: TypeAlias = Any  # whatever numpy.random.default_rng takes
 
 MAX_BITS = _core.MAX_PROBLEM_BITS
@@ -48,13 +47,6 @@ def bits(name: str, values: ArrayLike, count: int, *dimensions: int) -> Bits:
     if array.dtype != bool and not ((array == 0) | (array == 1)).all():
         raise ValueError(f"{name} must hold only 0 and 1, or False and True")
     return np.ascontiguousarray(array, dtype=bool)
-
-
-def checked_direction(direction: Direction) -> Direction:
-    """Refuses all but the two directions."""
-    if direction not in ("maximize", "minimize"):
-        raise ValueError(f"direction must be 'maximize' or 'minimize', not {direction!r}")
-    return direction
 
 
 def most_bits(n_bits: int | None) -> int:

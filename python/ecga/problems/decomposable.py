@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ecga import _checks
+from ecga._checks import Direction
 from ecga.problems import arrays, exact
-from ecga.problems.arrays import MAX_BITS, Direction, Floats, Seed
+from ecga.problems.arrays import MAX_BITS, Floats, Seed
 from ecga.problems.formula import Formula, Tables, Terms
 from ecga.problems.problem import Problem, assemble
 

@@ -9,7 +9,8 @@ from itertools import pairwise
 from typing import Literal, Self, TypeAlias, overload
 
 from ecga import _checks
-from ecga.problems.arrays import Direction, Seed
+from ecga._checks import Direction
+from ecga.problems.arrays import Seed
 from ecga.problems.noise import Noise
 from ecga.problems.problem import Problem
 from ecga.spaces import Space

@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ecga import _checks, _core
+from ecga._checks import Direction
 from ecga._layout import Layout
 from ecga.problems import arrays
-from ecga.problems.arrays import MAX_BITS, Bits, Direction, Floats, Positions, Seed
+from ecga.problems.arrays import MAX_BITS, Bits, Floats, Positions, Seed
 from ecga.problems.formula import Caching, Formula
 from ecga.problems.function import Function
 from ecga.problems.noise import Noise
@@ -184,7 +185,7 @@ def assemble(name: str, n_bits: int, direction: Direction, source: Formula | Fun
     """Makes the problem that gives candidates to `source` as they are."""
     count = _checks.integer("n_bits", n_bits, 1, MAX_BITS)
     positions, mask = np.arange(count, dtype=np.uint32), np.zeros(count, dtype=bool)
-    return Problem(name, arrays.checked_direction(direction), source, positions, mask)
+    return Problem(name, _checks.direction(direction), source, positions, mask)
 
 
 def from_function(

@@ -1,6 +1,6 @@
 """Checks the arguments of a study and of its results."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from ecga import _checks
@@ -33,13 +33,6 @@ def seeds(seeds: int | Iterable[int], most: int) -> list[int]:
     if not 0 < len(set(listed)) == len(listed) <= most:
         raise ValueError(f"seeds must be from 1 to {most:,} different integers")
     return listed
-
-
-def one_of(argument: str, value: object, choices: Collection[str]) -> str:
-    """Refuses all but the choices, and lists them."""
-    if not isinstance(value, str) or value not in choices:
-        raise ValueError(f"{argument} must be one of {', '.join(map(repr, choices))}, not {value!r}")
-    return value
 
 
 def confidence(value: float) -> float:

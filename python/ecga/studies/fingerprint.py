@@ -4,12 +4,10 @@ Pickles will not do: they hold line numbers and the order of sets, and name an i
 No digest is exact either, so a study only takes it as a sign of how closely to check its stored runs.
 """
 
-import copyreg
 import hashlib
 import random
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from functools import cached_property
 from itertools import islice
 from types import CodeType, FunctionType, ModuleType
@@ -17,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ecga._user_code import is_users, nested
+from ecga._user_code import captured, is_users, nested, pickled_parts
 from ecga.problems.function import Function
 from ecga.problems.problem import Problem
 
@@ -110,10 +108,7 @@ class _FullDigester(_Digester):
 
 def _function_parts(function: FunctionType) -> Iterator[object]:
     yield from (function.__code__, function.__defaults__, function.__kwdefaults__)
-    variables = []
-    for cell in function.__closure__ or ():
-        with suppress(ValueError):  # not yet assigned
-            variables.append(cell.cell_contents)
+    variables = list(captured(function))
     names = [name for code in nested(function.__code__) for name in code.co_names]
     if is_users(function.__module__):
         variables += [function.__globals__[name] for name in names if name in function.__globals__]
@@ -135,18 +130,8 @@ def _class_parts(cls: type) -> Iterable[object]:
 
 def _instance_parts(value: object) -> Iterable[object]:
     wrapped = getattr(value, "__wrapped__", None)  # static methods and cached functions
-    try:
-        reducer = copyreg.dispatch_table.get(type(value))
-        recipe = reducer(value) if reducer else value.__reduce_ex__(4)
-    except Exception:  # such as a lock or a connection, which can only describe itself
+    if (parts := pickled_parts(value)) is None:  # it can only describe itself
         return wrapped, re.sub(r"0x[0-9a-fA-F]+", "", repr(value))
-    if isinstance(recipe, str):
-        return wrapped, recipe
-    if type(value) in _ADDED_FIELDS:
-        state = {
-            name: field
-            for name, field in recipe[2].items()
-            if field is not None or name not in _ADDED_FIELDS[type(value)]
-        }
-        recipe = *recipe[:2], state, *recipe[3:]
-    return wrapped, *(list(part) if isinstance(part, Iterator) else part for part in recipe)
+    if added := _ADDED_FIELDS.get(type(value)):
+        parts[2] = {name: field for name, field in parts[2].items() if field is not None or name not in added}
+    return wrapped, *parts

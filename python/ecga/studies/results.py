@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from ecga import _checks, measures
+from ecga._checks import one_of
 from ecga.studies import arguments, latex, rows, statistics, store
-from ecga.studies.arguments import one_of
 from ecga.studies.entrants import outline_of
 from ecga.studies.intervals import mean_interval
 from ecga.studies.rows import KEYS

@@ -6,7 +6,6 @@ way each run that ends is committed to the journal, and is later folded into the
 
 import hashlib
 import json
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import product
@@ -16,6 +15,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from ecga import _files
 from ecga.studies import journal, rows
 
 FORMAT = 2
@@ -127,19 +127,5 @@ def _write_table(folder: Path, contents: Contents) -> None:
     )
     pq.write_table(table, sink, compression="zstd", write_page_checksum=True, use_compliant_nested_type=False)
     data = sink.getvalue().to_pybytes()
-    _replace_durably(folder / _TABLE, data.replace(_BLANK, _checksum(data)))
-
-
-def _replace_durably(path: Path, data: bytes) -> None:
-    draft = path.with_name(f".{path.name}.draft")
-    with draft.open("wb") as file:
-        file.write(data)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
-    if os.name == "posix":  # or a power cut could keep the journal's removal, and lose the renaming
-        directory = os.open(path.parent, os.O_RDONLY)
-        try:
-            os.fsync(directory)
-        finally:
-            os.close(directory)
+    _files.replace(folder / _TABLE, data.replace(_BLANK, _checksum(data)))
+    _files.sync_folder(folder)  # or a power cut could keep the journal's removal, and lose the renaming
