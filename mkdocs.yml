@@ -9,16 +9,17 @@ nav:
   - Choosing an algorithm: choosing.md
   - Guide: guide.md
   - Spaces: spaces.md
-  - Checkpoints: checkpoints.md
+  - Changes, noise and failures: monitor.md
   - Running in service: service.md
+  - Predictions and explanations: explanation.md
+  - Checkpoints: checkpoints.md
   - Optuna: optuna.md
+  - Command line: cli.md
   - Problems and measures: problems.md
   - Studies and plots: studies.md
-  - Command line: cli.md
   - The tracker: tracker.md
-  - Changes, noise and failures: monitor.md
-  - Results on engineering jobs: jobs.md
   - The published algorithms: algorithms.md
+  - Results on engineering jobs: jobs.md
   - Reproduction: reproduction.md
   - Performance: performance.md
   - API reference: api.md
