@@ -135,7 +135,7 @@ def test_new_variables_are_searched_first(noise, most):
 
 
 def test_memory_is_flat_over_many_changes():
-    opt, sizes = optimizer(space=shards(range(10))), []
+    opt, sizes = optimizer(ecga.Tracker(without=("bayesian",)), shards(range(10))), []
     for step in range(1, 301):
         opt.set_space(shards(range(step, step + 10)))
         opt.run(misplaced, max_evals=30)

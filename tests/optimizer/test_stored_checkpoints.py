@@ -5,6 +5,7 @@ import pickle
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import ecga
@@ -52,7 +53,7 @@ def store(name, version):
 
 
 @pytest.mark.parametrize("name", ALGORITHMS)
-@pytest.mark.parametrize("version", ["v1"])
+@pytest.mark.parametrize("version", ["v1", "v2"])
 def test_a_stored_checkpoint_opens_whole_and_goes_on(name, version):
     expected = json.loads((DATA / f"{name}-{version}.json").read_text())
     opt = ecga.Optimizer.load(DATA / f"{name}-{version}.ecga")
@@ -83,3 +84,43 @@ def test_format_1_takes_objects_by_position_since_it_has_no_marks():
 def test_format_1_keeps_the_linkage_of_plain_bits():
     result = ecga.Optimizer.load(DATA / "bits-v1.ecga").result()
     assert (result.fun, result.linkage) == (60, [[bit, bit + 1] for bit in range(0, 24, 2)])
+
+
+IN_SERVICE = {
+    "host": ecga.Categorical(np.array([10, 20, 30]), size=3),
+    "codec": ecga.Ordinal([min, max]),
+    "level": ecga.Integer(1, 64, log=True, when={"codec": [max]}),
+    "share": ecga.Real(0, 1, step=0.25),
+}
+
+
+def latency(x):
+    return x["host"].sum() + x.get("level", 9) + x["share"]
+
+
+def table(opt):
+    return opt.history().assign(codec=lambda history: history["codec"] == max).to_csv(lineterminator="\n")
+
+
+def store_in_service(version):
+    """Writes a checkpoint with logs, a context, a deployment and a space that has changed."""
+    former = IN_SERVICE | {"host": ecga.Categorical([10, 20, 40], size=2)}
+    opt = ecga.Optimizer(former, direction="minimize", context={"load": ecga.Integer(0, 9)}, rng=1)
+    deployed = {"host": [20, 40], "codec": min, "share": 0.5}
+    opt.observe(deployed, 70, contexts={"load": 2})
+    opt.set_context({"load": 7})
+    opt.stay_near(deployed, cost=0.1, max_moves=1)
+    opt.run(latency, max_evals=20)
+    opt.set_space(IN_SERVICE)
+    opt.run(latency, max_evals=10)
+    opt.save(DATA / f"service-{version}.ecga")
+    (DATA / f"service-{version}.csv").write_text(table(opt))
+
+
+def test_format_2_keeps_the_history_the_context_and_the_deployment():
+    opt = ecga.Optimizer.load(DATA / "service-v2.ecga", IN_SERVICE)
+    assert table(opt) == (DATA / "service-v2.csv").read_text()
+    opt.run(latency, max_evals=60)
+    new = opt.history().iloc[31:]
+    moves = pd.concat([new["host[0]"] != 20, new["codec"] != min, new["share"] != 0.5], axis=1).sum(axis=1)
+    assert (set(new["load"]), moves.max(), opt.result().x["host"][1:].tolist()) == ({7}, 1, [10, 10])

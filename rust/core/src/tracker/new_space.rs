@@ -25,6 +25,8 @@ impl Tracker {
         let (old, shared) = (&self.shared, &mut new.shared);
         (shared.clock, shared.epoch_start, shared.noise) = (old.clock, old.clock, old.noise);
         (shared.situation, shared.scale) = (old.situation.carried(mapping), old.scale.clone());
+        // Groups that overlap may form a component too large to be restored.
+        old.links.groups().for_each(|group| shared.links.learn(&mapping.group(group)));
         new.proposers.carry(&self.proposers, mapping, shared);
         new.retries = self.retries.clone();
         new.publish();
