@@ -13,6 +13,7 @@ use self::budget::Budget;
 use self::scan::Scan;
 use crate::bits;
 use crate::outcome::Outcome;
+use crate::strategy::Solution;
 use crate::tracker::facts::Limit;
 use crate::tracker::linkage::groups::flipped;
 use crate::tracker::proposers::{Proposer, Request};
@@ -30,6 +31,8 @@ pub struct Knapsack {
     scan: Option<Scan>,
     previous: Option<Scan>,
     scans: usize,
+    /// Where the search began.
+    origin: Option<Solution>,
     /// The last search found two opposite ends, whether or not they make a knapsack.
     limited: bool,
     /// A packing from that search has been the best solution. Profits that are not linear are kept only then.
@@ -67,11 +70,14 @@ impl Knapsack {
 
     /// Jumps to where a finished scan points, until two scans point at each other.
     fn follow(&mut self, scan: Scan, shared: &mut Shared) {
+        let origin = self.origin.get_or_insert_with(|| scan.centre.clone()).clone();
         let target = flipped(&scan.centre.row, &scan.gaining());
         let opposed = |other: &Scan| 8 * bits::ones(&bits::xor(&target, &other.centre.row)).count() <= shared.bits;
         if let Some(previous) = self.previous.as_ref().filter(|previous| opposed(previous)) {
-            self.conclude(Budget::between(previous, &scan, shared), shared);
-            self.limited = true;
+            // A cut of a graph has two such ends too, but neither says anything of the points between.
+            let limited = previous.extends_to(&origin) || scan.extends_to(&origin);
+            self.conclude(Budget::between(previous, &scan, shared).filter(|budget| limited || budget.linear), shared);
+            self.limited = limited;
             return;
         }
         self.scans += 1;
@@ -91,6 +97,8 @@ impl Proposer for Knapsack {
             _ if shared.noise.is_some() || shared.clock < self.search_at => 0.0,
             Some(_) => URGENT,
             None if !facts.repaired() || facts.model.proven => 0.0,
+            // A limit makes every variable seem to interact, so that must be ruled out before annealing takes over.
+            None if shared.terrain.dense() && self.search_at == 0 => 20.0 * DECISIVE,
             None if shared.scale.constrained() => 2.0 * URGENT,
             None => URGENT / 4.0,
         };
@@ -145,7 +153,7 @@ impl Proposer for Knapsack {
 
     /// The capacity is found again at once; profits and weights are measured again afterwards.
     fn changed(&mut self, shared: &mut Shared) {
-        (self.scan, self.previous, self.scans) = (None, None, 0);
+        (self.scan, self.previous, self.origin, self.scans) = (None, None, None, 0);
         if let Some(budget) = &mut self.budget {
             budget.changed();
             self.search_at = shared.clock;

@@ -8,6 +8,9 @@ use crate::strategy::Solution;
 use crate::tracker::linkage::groups::{Bits, flipped};
 use crate::tracker::shared::Shared;
 
+/// The share by which a prediction may miss where a penalty outweighs a value that is not linear.
+const ROUGHLY: f64 = 0.25;
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Scan {
     pub centre: Solution,
@@ -37,6 +40,13 @@ impl Scan {
 
     pub fn gaining(&self) -> Bits {
         (0..self.flips.len()).filter(|&bit| self.flips[bit] > self.centre.outcome).collect()
+    }
+
+    /// Whether extrapolation explains most of the way to a point, in the violation if that differs, or else the value.
+    pub fn extends_to(&self, Solution { row, outcome }: &Solution) -> bool {
+        let breach = outcome.violation != self.centre.outcome.violation;
+        let part = if breach { |outcome: Outcome| outcome.violation } else { |outcome: Outcome| outcome.value };
+        (self.predict(row, part) - part(*outcome)).abs() <= ROUGHLY * (part(self.centre.outcome) - part(*outcome)).abs()
     }
 
     /// Extrapolates one part of the outcome linearly.

@@ -74,6 +74,11 @@ fn limited(shared: &Shared) -> bool {
     shared.scale.constrained() || shared.facts.limit != Limit::Unknown
 }
 
+/// Whether most variables interact, and not merely through a limit. A model that was proven shows that they do not.
+fn glassy(shared: &Shared) -> bool {
+    shared.terrain.dense() && !limited(shared) && !shared.facts.model.proven
+}
+
 impl Run {
     fn new(shared: &mut Shared) -> Self {
         Self {
@@ -90,14 +95,16 @@ impl Run {
     fn advance(&mut self, shared: &mut Shared) {
         let promoted = std::mem::replace(&mut self.promoted_at, shared.promoted_at) < shared.promoted_at;
         // Once it is warm, others' gains are no sign that annealing pays.
-        if promoted && (self.cooling.temperature() == 0.0 || self.walk.centre.outcome >= shared.best.outcome) {
+        if promoted && (self.cooling.cold() || self.walk.centre.outcome >= shared.best.outcome) {
             self.cooling.gained();
         }
         if self.cooling.advance() && self.walk.centre.outcome < shared.best.outcome || promoted {
             let moved = self.walk.return_to_best(shared);
             self.guided.moved(moved, &self.walk.centre.row, shared);
         }
-        self.guided.stagnation = self.cooling.stagnation() / shared.singles.count() as f64;
+        // Long coolings gain only at their end, which is no reason to doubt the effects.
+        let stagnation = if glassy(shared) { 0.0 } else { self.cooling.stagnation() };
+        self.guided.stagnation = stagnation / shared.singles.count() as f64;
     }
 
     fn draw(&mut self, swaps: &Swaps, swap_share: f64, shared: &mut Shared) -> Option<(Operator, Move)> {
@@ -133,7 +140,7 @@ impl Annealing {
         if shared.noise.is_some() {
             return !facts.descending && free;
         }
-        let rugged = terrain.on_plateau() && free || self.assignment || terrain.dense() && !shared.limited();
+        let rugged = terrain.on_plateau() && free || self.assignment || terrain.dense() && !limited(shared);
         rugged && (!facts.model.proven || facts.model.dense)
     }
 
@@ -161,7 +168,7 @@ impl Proposer for Annealing {
         }
         let persistence = match facts.model {
             model if model.trusted => 0.0,
-            model if shared.terrain.dense() && !model.proven => DENSE_PERSISTENCE,
+            _ if glassy(shared) => DENSE_PERSISTENCE,
             model if !model.promising || model.dense => PERSISTENCE,
             _ => 0.0,
         };
@@ -210,7 +217,7 @@ impl Proposer for Annealing {
         let Some(operator) = run.out.remove(&ticket) else { return };
         let losses = [&shared.terrain.single_loss, &shared.terrain.swap_loss];
         let loss = losses.into_iter().filter_map(|loss| loss.get()).reduce(f64::min).unwrap_or(0.0);
-        let temperature = run.cooling.temperature();
+        let temperature = run.cooling.temperature(glassy(shared));
         // Under noise the centre's own draw was probably a lucky one.
         let luck = shared.noise.filter(|_| temperature > 0.0).unwrap_or(0.0);
         let allowance = luck - temperature * loss * libm::log(1.0 - shared.random.unit());

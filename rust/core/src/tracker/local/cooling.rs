@@ -7,12 +7,19 @@ const SHORTEST: f64 = 4.0;
 const GROWTH: f64 = 2.0;
 /// After so many coolings the lengths start over, so that a long run is not spent on one.
 const CYCLE: u32 = 10;
-/// Temperatures, as shares of the typical loss. At the highest little of the start survives, and below the lowest
-/// hardly a loss is accepted.
-const HIGHEST: f64 = 0.5;
-const LOWEST: f64 = 0.1;
-/// What each cooling's start adds to that of the one before.
-const REHEATING: f64 = 0.1;
+
+/// Temperatures, as shares of the typical loss.
+struct Range {
+    /// Below it hardly a loss is accepted.
+    lowest: f64,
+    /// What each cooling's start adds to that of the one before, up to where little of the best solution survives.
+    reheating: f64,
+    highest: f64,
+}
+
+const SPARSE: Range = Range { lowest: 0.1, reheating: 0.1, highest: 0.5 };
+/// Where most variables interact, a solution melts only as a whole, and at a higher temperature.
+const DENSE: Range = Range { lowest: 0.15, reheating: 0.4, highest: 0.9 };
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Cooling {
@@ -51,10 +58,15 @@ impl Cooling {
         over
     }
 
+    pub fn cold(&self) -> bool {
+        self.begun == 0
+    }
+
     /// As a share of the typical loss.
-    pub fn temperature(&self) -> f64 {
+    pub fn temperature(&self, dense: bool) -> f64 {
         let Some(finished) = self.begun.checked_sub(1) else { return 0.0 };
-        let first = (LOWEST + REHEATING * f64::from(finished % CYCLE + 1)).min(HIGHEST);
-        LOWEST + (first - LOWEST) * (self.end - self.moves) as f64 / (self.end - self.start) as f64
+        let Range { lowest, reheating, highest } = if dense { DENSE } else { SPARSE };
+        let first = (lowest + reheating * f64::from(finished % CYCLE + 1)).min(highest);
+        lowest + (first - lowest) * (self.end - self.moves) as f64 / (self.end - self.start) as f64
     }
 }

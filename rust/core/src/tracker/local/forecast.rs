@@ -10,7 +10,7 @@ use crate::tracker::shared::Shared;
 use crate::tracker::surrogate::exact::{Literal, Polynomial};
 
 /// Steps in the model for one evaluation: some tens of microseconds.
-const LOOKAHEAD: f64 = 100.0;
+const LOOKAHEAD: usize = 100;
 /// The temperature of those steps, as a share of the typical loss.
 const HEAT: f64 = 0.15;
 
@@ -57,14 +57,14 @@ impl Forecast {
     /// chain starts with a flip that did better than predicted, and then mends what that breaks.
     pub fn chain(&self, row: &[u64], shared: &mut Shared) -> Option<Changes> {
         let loss = shared.terrain.single_loss.get()?;
-        let (margin, steps) = (shared.scale.tolerance(shared.bits), LOOKAHEAD as usize);
-        let first = (0..steps)
+        let margin = shared.scale.tolerance(shared.bits);
+        let first = (0..LOOKAHEAD)
             .find_map(|_| Some(shared.random_variable()).filter(|&bit| self.missed(bit, row, shared) > margin))?;
         let mut point = self.model.basis().point(row);
         let (mut flipped, mut gain) =
             (vec![first], self.modelled(first, row, &point) + self.missed(first, row, shared));
         bits::flip(&mut point, first);
-        for _ in 0..steps {
+        for _ in 0..LOOKAHEAD {
             if gain > margin {
                 return Some(flipped.iter().map(|&bit| (bit, u64::from(!bits::get(row, bit)))).collect());
             }

@@ -13,7 +13,7 @@ use crate::space::Space;
 use crate::tracker::shared::Shared;
 
 /// The least entrants of a tournament of bits and of one of pairs. Beyond the most, the same few would always win.
-const BITS: f64 = 2.0;
+const BITS: usize = 2;
 const PAIRS: usize = 8;
 const MOST_ENTRANTS: usize = 16;
 /// Moves of a variable that show how much it usually loses.
@@ -53,7 +53,7 @@ fn exchange_bits(row: &[u64], shared: &mut Shared) -> Option<Changes> {
     let ones: usize = row.iter().map(|word| word.count_ones() as usize).sum();
     let winner = |&value: &bool| {
         let count = Some(if value { ones } else { shared.bits - ones }).filter(|&count| count > 0)?;
-        let entrants = (0..shared.heavy_tailed(BITS as usize).min(MOST_ENTRANTS)).filter_map(|_| {
+        let entrants = (0..shared.heavy_tailed(BITS).min(MOST_ENTRANTS)).filter_map(|_| {
             let bit = select(row, value, shared.random.below(count))?;
             Some((bit, effect(bit, value.into(), shared).unwrap_or(0.0)))
         });

@@ -1,0 +1,76 @@
+"""The parts that need no statistical model, which is left out wherever it would lead."""
+
+import numpy as np
+import pytest
+from boxes import cost, tracker
+
+import ecga
+
+LOCAL = ecga.Tracker(without=("bayesian",))
+MODEL_FREE = ecga.Tracker(without=("bayesian", "surrogate"))
+
+
+@pytest.mark.parametrize("bits", [10, 16, 40])
+def test_a_rate_over_eight_decades_is_found_in_forty_evaluations_at_any_resolution(bits):
+    for seed, best in enumerate(np.linspace(-7.9, -0.1, 20)):
+        space = {"rate": ecga.Real(1e-8, 1, log=True, bits=bits)}
+        miss = lambda point, best=best: abs(np.log10(point["rate"]) - best)  # noqa: E731
+        assert ecga.minimize(miss, space, max_evals=40, algorithm=LOCAL, rng=seed).fun < 0.05
+
+
+def test_ordered_variables_are_refined_to_the_last_level():
+    best = np.random.default_rng(0).integers(10**6, size=6)
+    space = ecga.Integer(0, 10**6, size=6)
+    result = ecga.minimize(lambda x: abs(x - best).sum(), space, target=0, max_evals=1300, algorithm=LOCAL, rng=0)
+    assert result.x.tolist() == best.tolist()
+
+
+def test_a_swap_is_found_where_every_single_move_breaks_a_limit():
+    prices = np.random.default_rng(0).random((12, 4))
+    prices[np.arange(12), np.arange(12) % 4] -= 1
+    for seed in range(5):
+        result = ecga.minimize(
+            lambda x: prices[np.arange(12), x].sum(),
+            ecga.Categorical(range(4), size=12),
+            constraints=lambda x: np.bincount(x).max() - 3,
+            max_evals=500,
+            algorithm=MODEL_FREE,
+            rng=seed,
+        )
+        assert result.x.tolist() == [0, 1, 2, 3] * 3
+
+
+def test_groups_of_categorical_variables_are_found_without_a_model():
+    tables = np.random.default_rng(0).random((5, 3, 3))
+    space = {f"v{index}": ecga.Categorical(range(3)) for index in range(10)}
+
+    def objective(point):
+        return sum(table[point[f"v{index}"], point[f"v{index + 5}"]] for index, table in enumerate(tables))
+
+    result = ecga.maximize(objective, space, max_evals=3000, algorithm=MODEL_FREE, rng=0)
+    assert result.fun == pytest.approx(tables.max(axis=(1, 2)).sum())
+    groups = [[int(name[1:]) for name in group] for group in result.linkage if len(group) > 1]
+    assert len(groups) >= 4
+    assert all(second - first == 5 for first, second in groups)
+
+
+def leading(peak):
+    return lambda x: (x == peak).cumprod().sum()
+
+
+def test_leading_ones_take_far_fewer_than_the_quarter_square_of_single_flips():
+    assert np.median([cost(tracker(100, rng=seed), leading(True), 100, 5000) for seed in range(5)]) < 1300
+
+
+def test_a_peak_that_moves_is_found_by_the_values_that_its_neighbours_had():
+    opt, peak = tracker(60, algorithm=LOCAL), np.ones(60, dtype=bool)
+    opt.run(leading(peak), max_evals=10_000)
+    opt.notify_change()
+    assert cost(opt, leading(peak ^ (np.arange(60) % 15 == 3)), 60, 100) <= 8
+
+
+def test_a_strongly_correlated_knapsack_is_solved_on_every_seed():
+    for seed in range(20):
+        weights = np.random.default_rng([seed, 1]).integers(1, 1001, 200)
+        problem = ecga.problems.knapsack(weights + 100, weights, 1000)
+        assert cost(tracker(200, rng=seed), problem, problem.optimum, 1600) < np.inf
