@@ -42,4 +42,4 @@ def test_hostile_objectives_and_schedules(seed):
                 opt.tell(batch, values + rng.normal(0, noise, len(values)), constraints=limits)
     result = pickle.loads(pickle.dumps(opt)).result()
     value, limit = evaluate(result.x)
-    assert np.isnan(result.fun) or (result.fun, result.maxcv) == (pytest.approx(value), max(limit, 0))
+    assert (result.fun, result.maxcv) == (pytest.approx(value), max(limit, 0))

@@ -12,7 +12,7 @@ def median_cost(blocks, **options):
     )
 
 
-@pytest.mark.parametrize(("blocks", "target"), [(20, 4000), (40, 9000), (80, 22_000)])
+@pytest.mark.parametrize(("blocks", "target"), [(20, 1700), (40, 3500), (80, 7500)])
 def test_traps_are_solved_within_the_target(blocks, target):
     assert median_cost(blocks) <= target
 
@@ -108,7 +108,7 @@ def test_an_exhausted_space_ends_run_and_track_goes_on_probing(bits):
     opt = tracker(bits)
     result = opt.run(objective, max_evals=100_000)
     assert (len(seen), result.fun) == (2**bits, values.max())
-    assert result.nfev <= 1.06 * 2**bits
+    assert result.nfev <= 1.06 * 2**bits + 2  # two repeats show that there is no noise
     values = -values
     *_, last = opt.track(objective, every=100, max_evals=2**bits * 2 + 50)
     assert (last.nfev - result.nfev, last.fun, len(last.changes)) == (2**bits * 2 + 50, values.max(), 1)
