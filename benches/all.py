@@ -18,6 +18,7 @@ TIMINGS = [
     "spaces.py --only tables arrays",
     "studies.py",
     "tracker/model.py --only large_nk longest_step",
+    "tracker/races.py --only close_ratios longest_step",
     "tracker/static.py --only against_gomea",
 ]
 EVALUATIONS = [
@@ -26,6 +27,7 @@ EVALUATIONS = [
     "tracker/changing.py --against ablations",
     "tracker/model.py --only long_run ring categorical overhead",
     "tracker/pbo.py",
+    "tracker/races.py --only graphs shards",
     "tracker/reports.py",
     "tracker/reports.py --without bayesian",
     "jobs/table.py --batches --context --ablation",

@@ -16,6 +16,9 @@ const ALTERED: f64 = 0.1;
 const DENSE: f64 = 100.0;
 /// A loss this many times the mean of all smaller ones is a penalty.
 const CLIFF: f64 = 8.0;
+/// Rounds of an epoch from which the degree is estimated. Later a walk goes back and forth, which makes it look smaller
+/// than it is; but the estimate rises slowly, so it gets as long again to show that the landscape is dense.
+const DESCENT: u64 = 4;
 /// Enough losses for a mean to within about 15%.
 const LOSSES: usize = 64;
 
@@ -91,8 +94,9 @@ impl Terrain {
 
 /// Enters a single move in the table of effects, and in the statistics.
 pub fn note_single(step: &Step, walk: &Walk, shared: &mut Shared) {
-    // Later a walk goes back and forth, which makes the degree look smaller than it is.
-    let descending = shared.noise.is_none() && shared.clock - shared.epoch_start < 4 * shared.singles.count() as u64;
+    let rounds = if shared.terrain.dense { DESCENT } else { 2 * DESCENT };
+    let descending =
+        shared.noise.is_none() && shared.clock - shared.epoch_start < rounds * shared.singles.count() as u64;
     let Shared { effects, terrain, singles, space, .. } = shared;
     let (Some(single), effect) = (step.trial.single, step.effect()) else { return };
     let (variable, level) = step.trial.undo[0];
