@@ -33,9 +33,8 @@ def repairs(problem: problems.Problem, flips: int, changes: int, epoch: int, see
 def long_run(runs: int) -> None:
     """Evaluations back to the optimum of 500 bits of trap-5, of which 4 flip every 1,000 evaluations, 1,000 times."""
     costs = np.array([repairs(problems.trap(5, 100).shuffled(s, flip=True), 4, 1000, 1000, s) for s in range(runs)])
-    print(
-        f"first 100: {np.median(costs[:, :100]):.0f}, last 100: {np.median(costs[:, -100:]):.0f}, worst {costs.max():.0f}"
-    )
+    first, last = np.median(costs[:, :100]), np.median(costs[:, -100:])
+    print(f"first 100: {first:.0f}, last 100: {last:.0f}, worst {costs.max():.0f}")
 
 
 def ring(runs: int) -> None:

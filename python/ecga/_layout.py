@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import numbers
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache, cached_property, partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ecga import _checks, _points
 from ecga._choices import ABSENT, Choices, as_array
 from ecga._core import MAX_BITS, Codec
-from ecga._points import Kind, Missing
-from ecga.spaces import Binary, Categorical, Integer, Ordinal, Real, Space, Variable
+from ecga._declarations import Declaration, check_named, declare
+from ecga._points import Missing
+from ecga.spaces import Binary, Integer, Real, Space, Variable
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -47,19 +48,6 @@ class Candidates(list[Any]):
         return as_array(values) if blank is None else np.array(values, np.asarray(blank).dtype)
 
 
-class Declaration(NamedTuple):
-    """A variable or an array of them, as the codec reads it."""
-
-    name: str
-    size: int | None
-    kind: Kind
-    # The index of each variable that it depends on, with the numbers or the levels of choices that activate it.
-    when: list[tuple[int, list[Any]]]
-
-    def labels(self) -> list[str]:
-        return [self.name] if self.size is None else [f"{self.name}[{index}]" for index in range(self.size)]
-
-
 class Layout:
     """Translates between a space's variables and rows of bits."""
 
@@ -67,14 +55,14 @@ class Layout:
         self.names: list[str] | None = None
         if isinstance(space, Mapping):
             self.names, self.variables = list(space), list(space.values())
-            _check_named(space)
+            check_named(space)
         elif isinstance(space, Variable):
             self.variables = [space]
         elif isinstance(space, numbers.Number):
             self.variables = [Binary(_checks.integer("space, the number of bits,", space, 1, MAX_BITS))]
         else:
             raise TypeError(f"space must be a number of bits, a variable or a dict of variables, not {space!r:.80}")
-        self.declarations = _declare(dict(zip(self.names or [UNNAMED], self.variables, strict=True)))
+        self.declarations = declare(dict(zip(self.names or [UNNAMED], self.variables, strict=True)))
         blanks = {each.name: _blank(each) for each in self.declarations if each.when}
         self.candidates = partial(Candidates, blanks=blanks)
         self.codec = Codec(self.declarations, self.names is not None, self.candidates)
@@ -108,10 +96,6 @@ class Layout:
         distinct = dict.fromkeys(tuple(dict.fromkeys(names[index] for index in group)) for group in owners)
         linked = {name for group in distinct if len(group) > 1 for name in group}
         return [list(group) for group in distinct if len(group) > 1 or group[0] not in linked]
-
-    def decode(self, rows: NDArray[np.bool_]) -> Any:
-        """Candidates, as a batch holds them."""
-        return self.codec.decode(np.ascontiguousarray(rows))
 
     def shared_choices(self, old: Layout) -> list[list[tuple[Any, Any]]]:
         """For each declaration, the old and new numbers or levels that stand for one choice."""
@@ -250,50 +234,6 @@ def _complaint(place: str, each: Declaration, cell: Any, element: int) -> Except
 def _blank(each: Declaration) -> Any:
     blank = np.nan if isinstance(each.kind, Integer | Real) else None
     return blank if each.size is None else np.full(each.size, blank)
-
-
-def _check_named(space: Mapping[Any, Any]) -> None:
-    if not space:
-        raise ValueError("space must hold at least one variable")
-    for name, variable in space.items():
-        if not isinstance(name, str):
-            raise TypeError(f"the names in space must be strings, not {name!r}")
-        if not isinstance(variable, Variable):
-            kinds = "Binary, Integer, Real, Categorical or Ordinal"
-            raise TypeError(f"space[{name!r}] must be a {kinds}, not {variable!r:.80}")
-
-
-def _declare(space: dict[str, Variable]) -> list[Declaration]:
-    lists: dict[Hashable, int] = {}
-    kinds: dict[int, Kind] = {}  # by identity, since one variable often stands under many names
-    declarations = []
-    for name, variable in space.items():
-        if isinstance(variable, Categorical | Ordinal) and id(variable) not in kinds:
-            ordered, sized = isinstance(variable, Ordinal), variable.size is not None
-            kinds[id(variable)] = Choices(variable.choices, ordered=ordered, sized=sized, numbers=lists)
-        kind = variable if isinstance(variable, Integer | Real) else kinds.get(id(variable))
-        size = variable.size or (variable.n if isinstance(variable, Binary) else None)
-        declarations.append(Declaration(name, size, kind, []))
-    places = {name: index for index, name in enumerate(space)}
-    for each, variable in zip(declarations, space.values(), strict=True):
-        array, _, element = each.name.removesuffix("]").rpartition("[")
-        if array in places and element.isdigit() and each.name in declarations[places[array]].labels():
-            raise ValueError(f"the name {each.name!r} is also that of an element of {array!r}")
-        for name, values in (variable.when or {}).items():
-            if name not in places:
-                raise ValueError(f"when of {each.name!r} names {name!r}, which is no variable of the space")
-            each.when.append((places[name], _activating(each.name, declarations[places[name]], values)))
-    return declarations
-
-
-def _activating(name: str, parent: Declaration, values: list[Any]) -> list[Any]:
-    if parent.size is not None or (isinstance(parent.kind, Real) and parent.kind.step is None):
-        raise ValueError(f"when of {name!r} names {parent.name!r}, but cannot rest on an array or a Real without step")
-    found, usable = _points.read(parent.kind, values)
-    if not usable.all():
-        stray = values[int(usable.argmin())]
-        raise ValueError(f"when of {name!r} lists {stray!r:.80}, which is no value of {parent.name!r}")
-    return list(found.tolist())
 
 
 def _switches(label: str, value: Any, n: int) -> NDArray[np.bool_]:

@@ -76,7 +76,7 @@ def test_a_change_has_a_time_a_size_and_the_variables_that_it_touched(sd, seed):
     space, rng = {name: ecga.Categorical(range(3)) for name in "abcdefgh"}, np.random.default_rng(seed)
     opt, best = ecga.Optimizer(space, direction="minimize", rng=seed), dict.fromkeys(space, 0)
     for moved in ({}, {"c": 1, "f": 2}):
-        best |= moved
+        best.update(moved)
         opt.run(lambda x: 2 * sum(x[name] != best[name] for name in x) + rng.normal(0, sd), max_evals=200)
     ((nfev, size, variables),) = opt.explain().changes.itertuples(index=False)
     assert (nfev, size, sorted(variables)) == (pytest.approx(215, abs=15), pytest.approx(4, abs=0.3), ["c", "f"])

@@ -69,12 +69,20 @@ def test_an_exhausted_space_ends_run_but_not_track():
 
 @pytest.mark.parametrize("batch", [False, True])
 def test_pauses_leave_the_trackers_run_unchanged(batch):
-    whole, split, tracked, opt = Log(trap), Log(trap), Log(trap), optimizer()
+    whole, tracked = Log(trap), Log(trap)
     optimizer().run(whole, max_evals=7000, batch=batch)
-    for _ in range(1000):
-        opt.run(split, max_evals=7, batch=batch)
     list(optimizer().track(tracked, every=97, max_evals=7000, batch=batch))
-    assert whole.rows == split.rows == tracked.rows
+    assert whole.rows == tracked.rows
+
+
+@pytest.mark.parametrize("batch", [False, True])
+def test_only_the_statistical_model_minds_how_a_run_is_split(batch):
+    whole, split = Log(trap), Log(trap)
+    first, second = (optimizer(ecga.Tracker(without=("bayesian",))) for _ in range(2))
+    first.run(whole, max_evals=7000, batch=batch)
+    for _ in range(1000):
+        second.run(split, max_evals=7, batch=batch)
+    assert whole.rows == split.rows
 
 
 def test_track_yields_a_limit_once():

@@ -101,5 +101,5 @@ def test_a_missing_or_doubled_column_is_named():
 def test_an_unnamed_array_takes_one_point_a_matrix_or_a_table():
     layout, matrix = Layout(Integer(0, 2**62, size=3)), np.arange(6).reshape(2, 3) + 2**61
     for points in (matrix, matrix.tolist(), list(matrix), pd.DataFrame(matrix)):
-        assert np.array_equal(layout.decode(layout.encode(points)), matrix)
-    assert np.array_equal(layout.decode(layout.encode(matrix[1])), matrix[1:])
+        assert np.array_equal(layout.codec.decode(layout.encode(points)), matrix)
+    assert np.array_equal(layout.codec.decode(layout.encode(matrix[1])), matrix[1:])

@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 
 from ecga._choices import Choices, is_literal
-from ecga._layout import UNNAMED, Declaration, Layout
+from ecga._declarations import Declaration
+from ecga._layout import UNNAMED, Layout
 from ecga._marks import marks
 from ecga.spaces import KINDS, Space, Variable
 
