@@ -37,7 +37,7 @@ def table():
         lambda: table().fillna({"gamma": -1, "degree": 0}),
         lambda: pd.read_csv(io.StringIO(table().to_csv())),
         lambda: pd.DataFrame(POINTS).to_dict("records"),
-        lambda: iter(LAYOUT.decode(ROWS)),
+        lambda: iter(LAYOUT.codec.decode(ROWS)),
     ],
 )
 def test_every_form_of_the_same_points_gives_the_same_rows(make):
