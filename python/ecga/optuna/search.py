@@ -51,12 +51,18 @@ class Search:
             self.outcomes.add(trial)
         if finished:
             self.parameters.infer_conditions()
-        if len(self.outcomes.constraint_names) != before[1]:  # an optimiser's constraints are fixed in number
+        moved = self.parameters.outline() != before[0]
+        # An optimiser's constraints are fixed in number, and what it learned around a point now out of range misleads.
+        if len(self.outcomes.constraint_names) != before[1] or (moved and self._out_of_range()):
             self.optimizer, self.asked = None, {}
         if self.optimizer is not None:
-            self._pass_on(study, self.optimizer, finished, moved=self.parameters.outline() != before[0])
+            self._pass_on(study, self.optimizer, finished, moved)
         elif self.parameters.by_name and self.listed - len(self.unfinished) >= _RANDOM_TRIALS:
             self._start(self._located(study, _finished(trials[self.outcomes.constrained_since :])))
+
+    def _out_of_range(self) -> bool:
+        best = (self.optimizer and self.optimizer.result().x) or {}
+        return not all(ranges.holds(self.parameters.by_name[name].searched, value) for name, value in best.items())
 
     def _start(self, located: list[Located]) -> None:
         complete = [each for each in located if each.trial.state == TrialState.COMPLETE]
