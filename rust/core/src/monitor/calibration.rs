@@ -7,9 +7,8 @@ use crate::estimate::Estimate;
 
 /// In checks. A model changes as it learns, so its old errors fade.
 const MEMORY: f64 = 48.0;
-/// Repeats override an assessment that is this many of their standard errors away, or not this much more precise.
+/// Repeats override an assessment that is this many of their standard errors away, or less precise than they are.
 const CONTRADICTION: f64 = 2.5;
-const PRECISION: f64 = 1.5;
 /// Fewer repeats override nothing.
 const FEWEST_REPEATS: u32 = 3;
 
@@ -54,7 +53,7 @@ impl Calibration {
 /// What to report of a point that has both an assessment and so many `repeats`.
 pub fn reconcile(assessed: Belief, repeated: Belief, repeats: u32) -> Belief {
     let apart = (assessed.mean - repeated.mean).abs();
-    let overridden = apart > CONTRADICTION * repeated.error() || repeated.error() <= PRECISION * assessed.error();
+    let overridden = apart > CONTRADICTION * repeated.error() || repeated.variance <= assessed.variance;
     if overridden && repeats >= FEWEST_REPEATS {
         return repeated;
     }

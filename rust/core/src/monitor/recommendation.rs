@@ -143,7 +143,7 @@ fn measure(row: &[u64], race: &Race) -> Option<(Outcome, Confidence)> {
 fn assess(favourite: &Assessment, calibration: &Calibration, race: &Race) -> (Outcome, Confidence) {
     let conditions = &race.conditions;
     let mut value = calibration.correct(favourite.into(), conditions.of_value().variance());
-    value.variance += DRIFT_LAG * conditions.of_value().drift();
+
     let (mut violation, mut borderline) = (favourite.outcome.violation, favourite.feasibility < FEASIBLE);
     let mut confidence = Confidence::default();
     if let Some(contender) = race.get(&favourite.row)
@@ -155,6 +155,7 @@ fn assess(favourite: &Assessment, calibration: &Calibration, race: &Race) -> (Ou
             (violation, borderline, confidence) = (outcome.violation, !holds, measured);
         }
     }
+    value.variance += DRIFT_LAG * conditions.of_value().drift();
     (Outcome::new(value.mean, violation), Confidence { error: with_outliers(value, race), borderline, ..confidence })
 }
 
