@@ -9,6 +9,10 @@ use crate::estimate::Estimate;
 const MEMORY: f64 = 48.0;
 /// Repeats override an assessment that is this many of their standard errors away, or less precise than they are.
 const CONTRADICTION: f64 = 2.5;
+/// The square of a mean residual, in its variance, that says nothing yet of a bias.
+const BY_CHANCE: f64 = 3.0;
+/// A few repeats of skewed noise, such as rare wins, stray further: by this many standard errors over their number.
+const SKEW: f64 = 6.0;
 /// Fewer repeats override nothing.
 const FEWEST_REPEATS: u32 = 3;
 
@@ -39,8 +43,8 @@ impl Calibration {
         }
         let scatter = (self.square.mean - bias * bias).max(0.0) * count / (count - 1.0);
         let doubt = scatter.max(noise) / count;
-        // Empirical Bayes: a bias is expected to be of the claimed size, unless the residuals show more.
-        let expected = self.claimed.mean.max(bias * bias - doubt);
+        // Empirical Bayes: there is no bias, unless the residuals show more than chance would.
+        let expected = bias * bias - BY_CHANCE * doubt;
         let share = if expected > 0.0 { expected / (expected + doubt) } else { 0.0 };
         let unexplained = scatter * (1.0 - (2.0 / count).sqrt()) - noise - self.claimed.mean;
         Belief {
@@ -53,11 +57,12 @@ impl Calibration {
 /// What to report of a point that has both an assessment and so many `repeats`.
 pub fn reconcile(assessed: Belief, repeated: Belief, repeats: u32) -> Belief {
     let apart = (assessed.mean - repeated.mean).abs();
-    let overridden = apart > CONTRADICTION * repeated.error() || repeated.variance <= assessed.variance;
+    let overridden = apart > (CONTRADICTION + SKEW / f64::from(repeats)) * repeated.error()
+        || repeated.variance <= assessed.variance;
     if overridden && repeats >= FEWEST_REPEATS {
         return repeated;
     }
-    Belief { variance: assessed.variance.max(apart * apart - repeated.variance), ..assessed }
+    Belief { variance: assessed.variance.max(apart * apart - CONTRADICTION.powi(2) * repeated.variance), ..assessed }
 }
 
 #[cfg(test)]
@@ -81,7 +86,7 @@ mod tests {
     #[test]
     fn repeats_override_an_assessment_that_they_contradict() {
         let (assessed, repeated) = (Belief { mean: 5.0, variance: 0.01 }, |mean| Belief { mean, variance: 0.25 });
-        assert_eq!(reconcile(assessed, repeated(3.0), 4).mean, 3.0);
+        assert_eq!(reconcile(assessed, repeated(3.0), 5).mean, 3.0);
         assert_eq!(reconcile(assessed, repeated(4.8), 4).mean, 5.0);
         assert!(reconcile(assessed, repeated(3.0), 1).error() > 1.5);
     }

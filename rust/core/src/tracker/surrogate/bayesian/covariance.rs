@@ -18,6 +18,7 @@ use super::tune;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Family {
     Effects,
+    Trends,
     Details,
     Loads,
     Differences,
@@ -124,6 +125,14 @@ impl Covariance {
             }
             separation.add(coordinate(), distance, reach * share * tune!("sep", 1.0), Family::Separation);
             if domain.ordered {
+                if tune!("trends", 10.0) > 0.0 {
+                    effects.add(
+                        coordinate(),
+                        Metric::Smooth { width: tune!("broad", 1.2) },
+                        tune!("trends", 10.0) * share,
+                        Family::Trends,
+                    );
+                }
                 effects.add(
                     coordinate(),
                     Metric::Smooth { width: tune!("coarse", 0.33) },
@@ -185,7 +194,7 @@ impl Covariance {
             drift,
             wander,
             interaction: single(tune!("inter", 2.0)),
-            level: single(tune!("level", 0.02)),
+            level: single(tune!("level", 0.005)),
             noise: single(0.03),
         }
     }

@@ -42,6 +42,10 @@ pub fn engaged(logged_at: Option<u64>, shared: &Shared) -> bool {
 pub struct Effort {
     /// Evaluations for each trial, less one.
     slack: f64,
+    /// Evaluations whose results still hold.
+    age: f64,
+    /// Rounds that it has taken beyond what fading allows.
+    debt: f64,
     /// The logarithm of the noise's variance over that of a trial's outcome without it.
     noise_ratio: Estimate,
     /// Whether the run is so long that evaluations must be cheap.
@@ -50,22 +54,33 @@ pub struct Effort {
 
 impl Effort {
     pub fn review(&mut self, model: &Model, situation: &Situation) {
-        let age = situation.history.now() as f64 - model.objective.regimes.current().start.max(0.0);
+        let age = situation.history.now() as f64
+            - model.regressions().map(|regression| regression.certain).fold(0.0, f64::max);
         self.plentiful = situation.horizon.is_some_and(|horizon| horizon > LARGE_BUDGET && horizon < u64::MAX);
         let stretch = if self.plentiful { tune!("cheapspan", 600.0) } else { tune!("span", 1500.0) };
         // Under drift, only so many of the evaluations still hold.
         let mut lags = std::iter::successors(Some(stretch / 4.0), |lag| Some(lag * 1.2)).take_while(|&lag| lag < age);
         let age = lags.find(|&lag| model.objective.covariance.persistence(lag) < tune!("holds", 0.8)).unwrap_or(age);
+        (self.age, self.debt) = (age, if self.fading() { self.debt + 1.0 } else { 0.0 });
         self.slack = (age / stretch).powi(3).min(age / tune!("cover", 150.0));
     }
 
     /// After a change.
     pub fn renew(&mut self) {
-        self.slack = 0.0;
+        (self.slack, self.age, self.debt) = (0.0, 0.0, 0.0);
     }
 
     pub fn note_trial(&mut self, noise_ratio: Option<f64>) {
         noise_ratio.into_iter().for_each(|ratio| self.noise_ratio.add(libm::log(ratio), 32.0));
+    }
+
+    pub fn note_evaluation(&mut self) {
+        self.debt = (self.debt - 1.0 / (tune!("roundevery", 8.0) * (1.0 + self.slack))).max(0.0);
+    }
+
+    /// Whether another round is allowed. A few may come in a row, as it takes to find a jump.
+    pub fn affords_round(&self) -> bool {
+        self.debt < 4.0
     }
 
     pub fn fading(&self) -> bool {
@@ -77,7 +92,9 @@ impl Effort {
     }
 
     pub fn replicates(&self) -> usize {
-        self.useful_replicates() as usize
+        // Where noise drowns a trial, repeats lose nothing, and let the records reach further back.
+        let drowned = libm::exp(self.noise_ratio.mean) / tune!("drowned", 5.0);
+        self.useful_replicates().max(drowned.min(1.0 + self.age / tune!("cover", 150.0))) as usize
     }
 
     /// Whether it has enough of the evaluations to know best which point to recommend.
@@ -98,7 +115,7 @@ impl Effort {
                 tune!("exactclaim", 2.0) * DECISIVE * fading(shared.stagnation() as f64 / patience).powi(3),
             );
         }
-        if alarmed || !self.fading() {
+        if alarmed && self.affords_round() || !self.fading() {
             return Claim::routine(10.0 * DECISIVE);
         }
         let share = (self.replicates() as f64 / (1.0 + self.slack)).min(tune!("mostshare", 0.7));

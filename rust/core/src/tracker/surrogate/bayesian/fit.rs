@@ -45,7 +45,7 @@ impl Evidence {
 fn spreads(family: Family) -> (f64, f64) {
     match family {
         Family::Effects => (2.0, tune!("seffects", 1.05)),
-        Family::Details => (2.0, tune!("sdetails", 1.6)),
+        Family::Trends | Family::Details => (2.0, tune!("sdetails", 1.6)),
         Family::Groups => (2.0, 1.0),
         Family::Loads => (2.5, 1.0),
         Family::Differences => (2.5, tune!("sdiff", 1.5)),

@@ -125,8 +125,14 @@ fn likeliest_jump(regression: &Regression, tail: &Tail, steady: &[[f64; 4]]) -> 
     let null = [likelihood(steady), widened(1.7), widened(3.0), rougher(2.0), rougher(8.0)]
         .into_iter()
         .fold(f64::MIN, f64::max);
-    let (mut best, mut jump) =
-        (null + if regression.announced.is_some() { tune!("dated", 1.0) } else { tune!("decisive", 6.0) }, None);
+    let (mut best, mut jump) = (
+        null + if regression.announced.is_some() {
+            tune!("dated", 1.0)
+        } else {
+            tune!("decisive", 5.5) + tune!("wary", 1.5) * regression.unconfirmed.min(8.0)
+        },
+        None,
+    );
     for (_, start) in starts.into_iter().take(4) {
         let shift = crate::statistics::quantile(&mut tail.residuals[start..].to_vec(), 0.5);
         for kept in KEPT {

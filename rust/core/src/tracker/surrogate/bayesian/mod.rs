@@ -106,6 +106,7 @@ impl Bayesian {
         let history = &shared.situation.history;
         let mut doubted = false;
         for (time, observation) in history.since(self.unread) {
+            self.effort.note_evaluation();
             let score = self.weigh(observation, shared);
             doubted |= score.is_some_and(|score| score.abs() > SURPRISING);
             // Once trials are repeated, the many points of other proposers would crowd them out.
@@ -175,11 +176,9 @@ impl Bayesian {
         let records = self.model.as_ref().map_or(0, |model| model.objective.records.len());
         let interval = self.effort.thrift() * records as f64 / tune!("round", 36.0)
             * if self.unrest > ALARM { tune!("hurry", 0.4) } else { 1.0 };
-        records > 0
-            && (self.pool.is_none()
-                || self.news > interval
-                || self.trials >= MOST_TRIALS
-                || self.excursions.due() && self.news > interval / 2.0)
+        let settled = self.excursions.due() && self.news > interval / 2.0;
+        let wanted = self.news > interval || self.trials >= MOST_TRIALS || settled;
+        records > 0 && (self.pool.is_none() || self.news.is_infinite() || wanted && self.effort.affords_round())
     }
 
     /// Fits the model, searches it, and draws up a new pool.
@@ -251,8 +250,10 @@ impl Bayesian {
                 e.1 += t.weight.value;
             }
             eprintln!(
-                "t={} {:.3?} inter {:.3} level {:.3} noise {:.4} drift {:?} outliers {} regimes {:.2?} {:.3?}",
+                "t={} r={} {:.3?} {:.3?} inter {:.3} level {:.3} noise {:.4} drift {:?} outliers {} regimes {:.2?} {:.3?}",
                 situation.history.now(),
+                self.effort.replicates(),
+                self.assessment.as_ref().map(|a| (a.outcome.value, a.error)),
                 families,
                 c.interaction.value,
                 c.level.value,
@@ -277,7 +278,7 @@ impl Bayesian {
 
 impl Proposer for Bayesian {
     fn claim(&self, shared: &Shared) -> Claim {
-        if effort::engaged(self.logged_at, shared) {
+        if effort::engaged(self.logged_at, shared) && !self.model.as_ref().is_some_and(Model::starved) {
             self.effort.claim(self.unrest > ALARM, shared)
         } else {
             Claim::IDLE
@@ -303,7 +304,9 @@ impl Proposer for Bayesian {
         }
         let ordered = || (0..shared.space.len()).filter(|&variable| shared.space.domain(variable).ordered).count();
         let now = shared.situation.history.now() + self.awaited.len() as u64;
-        if (now as f64) < tune!("opening", 1.0) + tune!("openingordered", 0.8) * ordered().min(8) as f64 {
+        if self.pool.is_none()
+            || (now as f64) < tune!("opening", 1.0) + tune!("openingordered", 0.8) * ordered().min(8) as f64
+        {
             let row = shared.random_row();
             if shared.situation.allows(&shared.space, &row) {
                 self.awaited.push_back(row.clone());
@@ -334,6 +337,13 @@ impl Proposer for Bayesian {
         Some((row, 0))
     }
 
+    /// While it is starved it asks for nothing, but must see when that ends.
+    fn observe(&mut self, _: &[u64], _: Outcome, _: bool, shared: &mut Shared) {
+        if self.model.as_ref().is_some_and(Model::starved) && effort::engaged(self.logged_at, shared) {
+            self.read(shared);
+        }
+    }
+
     fn take(&mut self, _: u64, row: &[u64], _: Outcome, _: &mut Shared) {
         self.awaited.iter().position(|awaited| awaited[..] == *row).and_then(|position| self.awaited.remove(position));
     }
@@ -342,7 +352,10 @@ impl Proposer for Bayesian {
         self.assessment = if shared.noise.is_some() && effort::engaged(self.logged_at, shared) {
             self.prepare(shared, NEVER).ok()?;
             let cautious = self.cautious(shared);
-            self.pool.as_ref().and_then(|pool| Some(pool.assess(pool.leader(|member| member.verified || !cautious)?)))
+            self.pool
+                .as_ref()
+                .filter(|_| !self.model.as_ref().is_some_and(Model::starved))
+                .and_then(|pool| Some(pool.assess(pool.leader(|member| member.verified || !cautious)?)))
         } else {
             None
         };

@@ -14,6 +14,9 @@ use crate::space::Space;
 /// Records of the objective and of each constraint. A round of the model costs their cube.
 pub const CAPACITY: usize = 400;
 const CONSTRAINT_CAPACITY: usize = 192;
+const FEWEST_SUCCESSES: usize = 16;
+/// A log of so many rows may be out of date as a whole, and ends a regime.
+const LONG_LOG: usize = 20;
 /// Past this many, only the largest of the constraints is modelled.
 const MOST_CONSTRAINTS: usize = 8;
 /// In an exact constraint's units: what its prediction may be off by even where it has been evaluated.
@@ -63,6 +66,8 @@ pub struct Model {
     /// The latest epoch that an observation was asked in, and when each of the latest began.
     epoch: Option<u64>,
     epoch_starts: Vec<u64>,
+    /// Logged rows since the last evaluation.
+    logged: usize,
 }
 
 /// The objective's, then those of [`Model::constraints`].
@@ -77,11 +82,27 @@ impl Model {
     pub fn new(space: &Space, situation: &Situation, capacity: usize) -> Self {
         let inputs = Inputs::new(space, &situation.context_space);
         let objective = Regression::new(&inputs, capacity, true);
-        Self { objective, inputs, constraints: Vec::new(), failures: None, epoch: None, epoch_starts: Vec::new() }
+        Self {
+            objective,
+            inputs,
+            constraints: Vec::new(),
+            failures: None,
+            epoch: None,
+            epoch_starts: Vec::new(),
+            logged: 0,
+        }
     }
 
     pub fn constraints(&self) -> impl Iterator<Item = &Constraint> {
         self.constraints.iter().chain(&self.failures).filter(|constraint| !constraint.regression.records.is_empty())
+    }
+
+    /// Whether nearly all that it has seen has failed.
+    pub fn starved(&self) -> bool {
+        self.failures
+            .as_ref()
+            .is_some_and(|failures| failures.regression.records.len() > 2 * self.objective.records.len())
+            && self.objective.records.len() < FEWEST_SUCCESSES
     }
 
     pub fn regressions(&self) -> impl Iterator<Item = &Regression> {
@@ -112,6 +133,10 @@ impl Model {
 
     /// Repeats of a point that are at most `span` apart share a record.
     pub fn add(&mut self, time: u64, observation: &Observation, span: f64, situation: &Situation) {
+        if !observation.logged && self.logged >= LONG_LOG {
+            self.announce(time);
+        }
+        self.logged = if observation.logged { self.logged + 1 } else { 0 };
         let epoch = &observation.epoch;
         // What was asked before a change belongs before it.
         let changes_since = self.epoch.map_or(0, |latest| latest.saturating_sub(*epoch)) as usize;
@@ -159,7 +184,7 @@ impl Model {
         let records = &failures.regression.records;
         // Where evaluations fail at random, only a point that fails more often than that is to be avoided.
         let rate = records.iter().map(|record| record.value).sum::<f64>() / records.len() as f64;
-        failures.limit = (1.0 + rate) / 2.0;
+        failures.limit = (1.0 + rate.min(0.6)) / 2.0;
         self.failures.take_if(|_| rate == 0.0);
     }
 

@@ -240,7 +240,8 @@ impl Pool {
             // Until something is feasible, finding it is all that counts.
             let gain = (self.net(index) - self.net(leader)).max(0.0);
             let prize = if self.members[leader].violation > 0.0 { 100.0 } else { gain };
-            dot(&shares, &stakes) + if member.asked { 0.0 } else { tune!("prize", 10.0) * prize * member.decidable }
+            dot(&shares, &stakes) * if index == leader { tune!("leaderworth", 0.5) } else { 1.0 }
+                + if member.asked { 0.0 } else { tune!("prize", 10.0) * prize * member.decidable }
         };
         let scored = (0..size).filter(|&index| eligible(&self.members[index])).map(|index| (worth(index), index));
         let (worth, index) = scored.max_by(|a, b| a.0.total_cmp(&b.0))?;

@@ -81,6 +81,9 @@ pub struct Regression {
     /// The start of the latest jump that it found by itself, until that has been announced or reported.
     found: f64,
     reported: bool,
+    /// The time of the latest jump that is certain, and how many it has found since that no repeats bore out.
+    pub certain: f64,
+    pub unconfirmed: f64,
     pub announced: Option<f64>,
     /// Whether the values may be transformed.
     transformed: bool,
@@ -102,6 +105,8 @@ impl Regression {
             compared_at: 0,
             found: f64::NEG_INFINITY,
             reported: true,
+            certain: 0.0,
+            unconfirmed: 0.0,
             announced: None,
             transformed,
         }
@@ -181,7 +186,7 @@ impl Regression {
         if time > self.found + FOUND_EARLIER {
             self.announced.replace(time).into_iter().for_each(|earlier| self.jump(earlier, KEPT_AT_FIRST));
         }
-        (self.found, self.reported) = (f64::NEG_INFINITY, true);
+        (self.found, self.reported, self.certain) = (f64::NEG_INFINITY, true, time);
     }
 
     /// Starts a regime, in place of any that starts later.
@@ -270,7 +275,7 @@ impl Regression {
             self.jump(start, kept);
         } else if let Some((start, kept)) = finding.jump {
             self.jump(start, kept);
-            (self.found, self.reported) = (start, false);
+            (self.found, self.reported, self.unconfirmed) = (start, false, self.unconfirmed + 1.0);
         }
         let present = self.ranges().pop().map_or(0, |range| range.len());
         let comparing = self.regimes.0.len() > 1 && jumps::worth_comparing(present, self.compared_at);
@@ -303,7 +308,9 @@ impl Regression {
             }
             _ => None,
         };
-        self.reported |= matches!(news, Some(Jump::Confirmed(_)));
+        if let Some(Jump::Confirmed(_)) = news {
+            (self.reported, self.certain, self.unconfirmed) = (true, self.found, 0.0);
+        }
         (posterior, news)
     }
 
