@@ -27,6 +27,15 @@ TrackerPart: TypeAlias = Literal[
     "iterated_search",
     "linkage_detection",
     "pyramid",
+    # The pieces of "bayesian".
+    "drift",
+    "jumps",
+    "cycles",
+    "outliers",
+    "output_transform",
+    "interaction_terms",
+    "class_terms",
+    "excursions",
 ]
 _FORMER_PARTS = {
     "recall": "memory",

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::Result;
 use crate::generational::{Generational, Settings};
 use crate::strategy::{Start, Strategy};
-use crate::tracker::{Part, Tracker};
+use crate::tracker::{Omission, Tracker};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]
@@ -15,7 +15,7 @@ pub enum Algorithm {
     Tracker {
         /// Parts to leave out, to measure what they add.
         #[serde(default)]
-        without: Vec<Part>,
+        without: Vec<Omission>,
     },
     Ecga(Settings),
 }

@@ -79,6 +79,8 @@ pub struct Situation {
     /// They are code, so each call gives them anew.
     #[serde(skip)]
     pub known: Option<KnownConstraints>,
+    /// The user expects no change but those that are notified.
+    pub steady: bool,
     /// How many evaluations there will have been when the present run ends, if that is known.
     pub horizon: Option<u64>,
 }
@@ -93,6 +95,7 @@ impl Situation {
             context: Row::new(),
             deployment: None,
             known: None,
+            steady: false,
             horizon: None,
         }
     }

@@ -90,7 +90,8 @@ impl Optimizer {
         ensure!(bits > 0, "the space must have at least 1 bit");
         ensure!(start.points.bits() == bits, "x0 must have {bits} bits, not {}", start.points.bits());
         ensure!(margin.is_finite() && *margin >= 0.0, "margin must be finite and at least 0, not {margin}");
-        let engine = Engine::new(&settings.algorithm, start)?;
+        let mut engine = Engine::new(&settings.algorithm, start)?;
+        engine.situation_mut().steady = !settings.detect;
         let (repeats, starts) = (engine.repeats_points(), start.points.len());
         let Settings { detect, noisy, margin, .. } = settings;
         let monitor = Monitor::new(monitor::Settings { detect, noisy, margin, repeats, starts });

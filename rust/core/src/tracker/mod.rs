@@ -29,11 +29,12 @@ use smallvec::SmallVec;
 use self::cache::fingerprint;
 use self::linkage::groups;
 use self::local::moves;
-pub use self::proposers::Part;
-use self::proposers::{PARTS, Proposers};
+pub use self::proposers::Omission;
+use self::proposers::{PARTS, Part, Proposers};
 use self::retries::Retries;
 use self::scheduler::Scheduler;
 use self::shared::Shared;
+use self::surrogate::bayesian::pieces::Pieces;
 pub use self::surrogate::bayesian::retrospect::{MOST_OBSERVATIONS, Prediction, Retrospect};
 use crate::bits::{Row, Rows};
 use crate::error::{Interrupt, Result};
@@ -82,8 +83,11 @@ pub struct Tracker {
 }
 
 impl Tracker {
-    pub fn new(start: &Start, without: Vec<Part>) -> Self {
-        let shared = Shared::new(start);
+    pub fn new(start: &Start, without: Vec<Omission>) -> Self {
+        let mut shared = Shared::new(start);
+        shared.pieces = Pieces::without(
+            without.iter().filter_map(|&each| if let Omission::Piece(piece) = each { Some(piece) } else { None }),
+        );
         let openings: VecDeque<Row> =
             [&shared.best.row[..]].into_iter().chain(start.points.iter().skip(1)).map(Row::from_slice).collect();
         Self {

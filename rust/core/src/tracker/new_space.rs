@@ -1,6 +1,6 @@
 //! A tracker for another space, which takes over what this one has learned.
 
-use super::Tracker;
+use super::{Omission, Tracker};
 use crate::bits::Rows;
 use crate::space::Mapping;
 use crate::strategy::{Knowledge, Start, Strategy};
@@ -14,7 +14,7 @@ impl Tracker {
         let mut points = Rows::new(space.bits());
         openings.iter().for_each(|row| points.push(row));
         let start = Start::new(space.clone(), self.shared.random.word(), points);
-        let mut new = Self::new(&start, self.proposers.left_out());
+        let mut new = Self::new(&start, self.proposers.left_out().into_iter().map(Omission::Part).collect());
         let respell = |bits: &Vec<usize>| {
             let mut variables: Vec<usize> = bits.iter().map(|&bit| mapping.old().owner(bit)).collect();
             variables.dedup();
@@ -23,7 +23,7 @@ impl Tracker {
         let (linkage, none) = (self.linkage().iter().map(respell).collect(), Rows::new(space.bits()));
         new.restore(Knowledge { generation: self.improvements, population: none.clone(), linkage, memory: none });
         let (old, shared) = (&self.shared, &mut new.shared);
-        (shared.clock, shared.epoch_start, shared.noise) = (old.clock, old.clock, old.noise);
+        (shared.clock, shared.epoch_start, shared.noise, shared.pieces) = (old.clock, old.clock, old.noise, old.pieces);
         (shared.situation, shared.scale) = (old.situation.carried(mapping), old.scale.clone());
         // Groups that overlap may form a component too large to be restored.
         old.links.groups().for_each(|group| shared.links.learn(&mapping.group(group)));

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::linkage::groups::Bits;
 use super::scheduler::Claim;
 use super::shared::Shared;
+use super::surrogate::bayesian::pieces::Piece;
 use super::surrogate::exact::Snapshot;
 use super::{knapsack, linkage, local, memory, surrogate};
 use crate::bits::Row;
@@ -15,6 +16,14 @@ use crate::strategy::{Assessment, Knowledge};
 
 /// A point to evaluate, and a ticket by which its proposer knows what it was for.
 pub type Request = (Row, u64);
+
+/// What `Tracker(without=...)` leaves out: a proposer, or a piece of the statistical model.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Omission {
+    Part(Part),
+    Piece(Piece),
+}
 
 /// A source of candidates. It reads [`Shared`], and never another proposer.
 pub trait Proposer {
@@ -109,8 +118,8 @@ macro_rules! proposers {
         }
 
         impl Proposers {
-            pub fn new(shared: &Shared, without: &[Part]) -> Self {
-                Self { $($field: (!without.contains(&Part::$part)).then(|| $new(shared)),)+ }
+            pub fn new(shared: &Shared, without: &[Omission]) -> Self {
+                Self { $($field: (!without.contains(&Omission::Part(Part::$part))).then(|| $new(shared)),)+ }
             }
 
             pub fn left_out(&self) -> Vec<Part> {

@@ -4,6 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::cache::Cache;
 use super::facts::{Facts, Limit};
+use super::scale::Scale;
+use super::surrogate::bayesian::pieces::Pieces;
 use super::surrogate::exact::Snapshot;
 use crate::bits::Row;
 use crate::outcome::Outcome;
@@ -15,7 +17,6 @@ use crate::tracker::linkage::groups::{Bits, Links, Variables};
 use crate::tracker::local::effects::Effects;
 use crate::tracker::local::moves::{Changes, Singles};
 use crate::tracker::local::terrain::Terrain;
-use crate::tracker::scale::Scale;
 
 /// Evaluations per variable, and besides, in which a repair must gain: a few rounds of single moves.
 const PATIENCE: (f64, f64) = (4.0, 64.0);
@@ -25,6 +26,8 @@ pub struct Shared {
     pub bits: usize,
     pub space: Space,
     pub situation: Situation,
+    /// Of the statistical model.
+    pub pieces: Pieces,
     pub random: Random,
     /// Outcomes received, and how many there had been at the last change.
     pub clock: u64,
@@ -62,6 +65,7 @@ impl Shared {
         let mut shared = Self {
             bits: start.space.bits(),
             space: start.space.clone(),
+            pieces: Pieces::default(),
             situation: Situation::new(start.space.bits()),
             random: Random::new(start.seed),
             clock: 0,

@@ -1,19 +1,27 @@
 //! Chooses the points of a pool: the model's optimum, the alternatives that may yet beat it, and bolder trials.
 
 use super::inputs::{Inputs, Point};
-use super::moves::{Links, Move, climb};
+use super::moves::{Links, LocalOptimum, Move, climb};
 use super::pool::doubt;
 use super::predictor::Marginals;
-use super::surface::Surface;
-use super::tune;
+use super::surface::{Expectation, Surface};
 use crate::random::Random;
 
-/// Moves whose variance is computed, and those of them that are kept as alternatives.
-const CONSIDERED: usize = 192;
-const ALTERNATIVES: usize = 112;
-/// Points that make several moves at once, and so inform about them all.
-const TRIALS: usize = 56;
+/// Moves whose variance is computed, and those of them that are kept as alternatives. More do not lower the regret.
+const CONSIDERED: usize = 160;
+const ALTERNATIVES: usize = 64;
+/// Points that make several promising moves at once, and so inform about them all.
+const TRIALS: usize = 38;
+/// The most by which the posterior is inflated to draw one.
+const BOLDEST: f64 = 4.0;
+/// Points that owe nothing to the model, in case it is wrong: some moves away, and anywhere.
+const JUMPS: usize = 12;
+const RANDOM_POINTS: usize = 6;
+/// Earlier points that are tried as the start of the search, and searches from further away.
 const EARLIER_POINTS: usize = 16;
+const RESTARTS: usize = 2;
+/// What a move that breaks a constraint is worth beside one that does not.
+const INFEASIBLE: f64 = 0.1;
 
 /// The first point is the model's optimum.
 pub struct Candidates {
@@ -21,19 +29,19 @@ pub struct Candidates {
     pub marginals: Marginals,
 }
 
+/// Of about unit variance.
 fn logistic(random: &mut Random) -> f64 {
     let share = random.unit().max(f64::MIN_POSITIVE);
     0.55 * libm::log(share / (1.0 - share))
 }
 
-/// The moves that gain most in one draw of an inflated posterior, as in Thompson sampling.
-fn trial(moves: &[(Move, f64, f64)], variables: usize, random: &mut Random) -> Move {
-    let boldness = libm::pow(tune!("bold", 4.0), random.unit());
+/// The moves that gain most in one draw of an inflated posterior, as in Thompson sampling. Each comes with
+/// its standard score.
+fn trial(moves: &[(Move, f64)], variables: usize, random: &mut Random) -> Move {
+    let boldness = libm::pow(BOLDEST, random.unit());
     let size = 2.0 * libm::pow(variables as f64 / 2.0, random.unit());
-    let mut gains: Vec<_> = moves
-        .iter()
-        .map(|(changes, mean, deviation)| (mean / deviation + boldness * logistic(random), changes))
-        .collect();
+    let mut gains: Vec<_> =
+        moves.iter().map(|(changes, score)| (score + boldness * logistic(random), changes)).collect();
     gains.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
     let mut trial = Move::new();
     for (gain, changes) in gains {
@@ -57,76 +65,70 @@ fn jump(inputs: &Inputs, random: &mut Random) -> Move {
     (0..size as usize).map(change).collect()
 }
 
-/// All of the `known` points are included; there is at least one.
-pub fn choose(known: Vec<Point>, links: &Links, surface: &mut Surface, random: &mut Random) -> Candidates {
-    let inputs = surface.inputs;
+/// The best optimum of the model that a few climbs find, and the points of the others.
+fn search(known: &[Point], links: &Links, surface: &mut Surface, random: &mut Random) -> (LocalOptimum, Vec<Point>) {
     // An earlier point may be the better start, as when its context or its regime has come back.
-    let (records, now) = (&surface.objective.regression.records, &known[0][inputs.variables()..]);
+    let (inputs, records) = (surface.inputs, &surface.objective.regression.records);
+    let now = &known[0][inputs.variables()..];
     let earlier =
         (0..EARLIER_POINTS).map(|_| [&records[random.below(records.len())].point[..inputs.variables()], now].concat());
     let starts: Vec<_> = known.iter().cloned().chain(earlier).collect();
-    let starts: Vec<_> = starts.iter().map(|point| surface.moved(point, &[], random)).collect();
-    let mut starts: Vec<_> = starts.into_iter().map(|point| (surface.expect(&point).outcome(), point)).collect();
-    starts.sort_by_key(|(outcome, _)| std::cmp::Reverse(*outcome));
-    let start = starts.into_iter().map(|(_, point)| point).find(|point| surface.allows(point));
-    let (mut summit, mut others) =
-        (climb(start.unwrap_or_else(|| known[0].clone()), None, links, surface, random), known);
-    for _ in 0..tune!("restarts", 2.0) as usize {
+    let mut starts: Vec<_> = starts.iter().map(|point| surface.moved(point, &[], random)).collect();
+    starts.sort_by_cached_key(|point| std::cmp::Reverse(surface.expect(point).outcome()));
+    let start = starts.into_iter().find(|point| surface.allows(point)).unwrap_or_else(|| known[0].clone());
+    let (mut best, mut others) = (climb(start, None, links, surface, random), Vec::new());
+    for _ in 0..RESTARTS {
         let changes = jump(inputs, random);
-        let mut other =
-            climb(surface.moved(&summit.point, &changes, random), Some(changes[0].0), links, surface, random);
-        if surface.allows(&other.point) {
-            if other.expectation.outcome() > summit.expectation.outcome() {
-                std::mem::swap(&mut summit, &mut other);
-            }
-            others.push(other.point);
+        let mut other = climb(surface.moved(&best.point, &changes, random), Some(changes[0].0), links, surface, random);
+        if other.expectation.outcome() > best.expectation.outcome() && surface.allows(&other.point) {
+            std::mem::swap(&mut best, &mut other);
         }
+        others.push(other.point);
     }
-    let centre = summit.point;
-    surface.move_base(&centre);
+    (best, others)
+}
 
-    summit.moves.retain(|(changes, _)| changes.iter().any(|&(variable, to)| centre[variable] != to));
-    random.shuffle(&mut summit.moves);
-    summit.moves.truncate(tune!("considered", 160.0) as usize);
-    let near = summit.moves.iter().map(|(changes, _)| surface.moved(&centre, changes, random));
+/// All of the `known` points are included, if they are allowed; there is at least one.
+pub fn choose(known: Vec<Point>, links: &Links, surface: &mut Surface, random: &mut Random) -> Candidates {
+    let (LocalOptimum { point: centre, expectation, mut moves }, others) = search(&known, links, surface, random);
+    surface.move_base(&centre);
+    moves.retain(|(changes, _)| changes.iter().any(|&(variable, to)| centre[variable] != to));
+    random.shuffle(&mut moves);
+    moves.truncate(CONSIDERED);
+    let near = moves.iter().map(|(changes, _)| surface.moved(&centre, changes, random));
     let near: Vec<Point> = [centre.clone()].into_iter().chain(near).collect();
     let marginals = surface.objective.marginals(&near);
-    let deviations = (0..near.len()).map(|index| marginals.deviation_from_base(index)).collect::<Vec<_>>();
-    let lead = |index: usize| marginals.means[index] - surface.price(&near[index]).0;
-    let feasible =
-        |index: usize| summit.moves[index - 1].1.outcome().violation <= summit.expectation.outcome().violation;
-    let promise = |index: usize| {
-        let promise = doubt((lead(index) - lead(0)) / deviations[index]) * deviations[index];
-        promise * if feasible(index) { 1.0 } else { 0.1 }
+    let net = |index: usize| marginals.means[index] - surface.price(&near[index]).0;
+    let alternative = |((changes, expected), index): ((Move, Expectation), usize)| {
+        let deviation = marginals.deviation_from_base(index);
+        let score = (net(index) - net(0)) / deviation;
+        let feasible = expected.outcome().violation <= expectation.outcome().violation;
+        (doubt(score) * deviation * if feasible { 1.0 } else { INFEASIBLE }, index, (changes, score.min(0.0)))
     };
-    let mut ranked: Vec<_> = (1..near.len()).map(|index| (promise(index), index)).collect();
+    let mut ranked: Vec<_> = moves.into_iter().zip(1..).map(alternative).collect();
     ranked.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
-    let mut kept = vec![0];
-    for (_, index) in ranked {
-        let new = || kept.iter().all(|&other| near[other] != near[index]);
-        if kept.len() <= tune!("alternatives", 64.0) as usize && new() && surface.allows(&near[index]) {
+    let (mut kept, mut points, mut moves) = (vec![0], vec![centre.clone()], Vec::new());
+    for (_, index, scored) in ranked {
+        if moves.len() < ALTERNATIVES && !points.contains(&near[index]) && surface.allows(&near[index]) {
             kept.push(index);
+            points.push(near[index].clone());
+            moves.push(scored);
         }
     }
 
-    let moves: Vec<_> = kept[1..]
-        .iter()
-        .map(|&i| (summit.moves[i - 1].0.clone(), (lead(i) - lead(0)).min(0.0), deviations[i]))
-        .collect();
-    let mut far: Vec<Point> = others.into_iter().filter(|point| surface.allows(point)).collect();
-    for index in 0..tune!("trials", TRIALS as f64) as usize {
-        let changes = if index < tune!("jumps", 12.0) as usize {
+    let inputs = surface.inputs;
+    let far = (0..JUMPS + RANDOM_POINTS + TRIALS).map(|index| {
+        let changes = if index < JUMPS {
             jump(inputs, random)
-        } else if index < (tune!("jumps", 12.0) + tune!("randoms", 6.0)) as usize {
+        } else if index < JUMPS + RANDOM_POINTS {
             (0..inputs.variables()).map(|variable| (variable, inputs.random_coordinate(variable, random))).collect()
         } else {
             trial(&moves, surface.reach(), random)
         };
-        far.extend(Some(surface.moved(&centre, &changes, random)).filter(|point| surface.allows(point)));
-    }
-    let mut points: Vec<Point> = kept.iter().map(|&index| near[index].clone()).collect();
-    for point in far {
-        if !points.contains(&point) {
+        surface.moved(&centre, &changes, random)
+    });
+    for point in known.into_iter().chain(others).chain(far) {
+        if !points.contains(&point) && surface.allows(&point) {
             points.push(point);
         }
     }

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::features::{Feature, LANES, Load, Metric};
 use super::inputs::Inputs;
-use super::tune;
+use super::pieces::{Piece, Pieces};
 
 /// Weights that share a prior, whose median is learned from all of them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -99,104 +99,105 @@ pub struct Covariance {
     pub noise: Weight,
 }
 
-/// The widths, in an ordered variable's range, of its trend and of its details.
-const COARSE: f64 = 0.4;
-const FINE: f64 = 0.12;
-/// A class of variables has a term for the share at each level if it has at most this many.
+/// An ordered variable's effect is a sum over three widths, in its range: each with the median of its variance, beside
+/// that of an unordered variable's. The widest is nearly a parabola, and carries a slope beyond the records.
+const SCALES: [(f64, f64, Family); 3] =
+    [(1.2, 10.0, Family::Trends), (0.33, 3.0, Family::Effects), (0.12, 0.05, Family::Details)];
+/// The width of a function of the difference of two ordered variables.
+pub const PAIR_WIDTH: f64 = 0.17;
+/// The width of a function of a load, times the root of the number of variables: about a random load's deviation.
+const LOAD_WIDTH: f64 = 0.42;
+/// A class of variables has a load for each level if it has at most this many.
 const SHARED_LEVELS: f64 = 8.0;
 /// The largest class of ordered variables in which every pair starts with a term for its difference.
 const MOST_DIFFERENCED: usize = 16;
-/// The least weight at which a cycle counts.
-const SHALLOWEST: f64 = 0.03;
 /// The bits of a float's significand.
 const MOST_PARTNERS: usize = 52;
+/// The medians of the rates of drift, rough and smooth, and of the level's wander: effects hold for thousands of
+/// evaluations, and the level for hundreds.
+const DRIFT: [f64; 2] = [8e-5, 1e-7];
+const WANDER: f64 = 5e-3;
+/// The medians of the variances, in all, of the interaction, the level and the noise. The effects have 1.
+const INTERACTION: f64 = 2.0;
+const LEVEL: f64 = 0.005;
+const NOISE: f64 = 0.03;
+/// What is left of the medians of drift and level where the user expects no change.
+const STEADY: f64 = 0.01;
+/// The least weight at which a cycle counts.
+const SHALLOWEST: f64 = 0.03;
+/// A term links its variables if it has this share of a typical variable's variance.
+const LINKING: f64 = 0.05;
+
+/// Terms for variables that take the same values, such as shards on machines. Each kind has a tenth or so of their variance.
+fn add_class(effects: &mut Sum, class: &[usize], inputs: &Inputs) {
+    let (domain, levels, size) = (inputs.domains[class[0]], inputs.levels(class[0]), class.len() as f64);
+    let (share, smooth) = (1.0 / inputs.variables() as f64, Metric::Smooth { width: LOAD_WIDTH / size.sqrt() });
+    let load = |level| Feature::Load(Load { members: class.to_vec(), sizes: vec![1.0; class.len()], level });
+    if domain.ordered || domain.last == 1 {
+        effects.add(load(None), smooth, 0.1 * share * size, Family::Loads);
+        let pairs =
+            (0..class.len()).flat_map(|other| (0..other).map(move |one| Feature::Difference(class[one], class[other])));
+        for difference in pairs.take_while(|_| domain.ordered && class.len() <= MOST_DIFFERENCED) {
+            effects.add(difference, Metric::Smooth { width: PAIR_WIDTH }, 0.3 * share / size, Family::Differences);
+        }
+        return;
+    }
+    for level in (0..=domain.last).take_while(|_| levels <= SHARED_LEVELS) {
+        effects.add(load(Some(level as f64)), smooth, 0.05 * share * size, Family::Loads);
+    }
+    for &own in class.iter().take_while(|_| class.len() <= MOST_PARTNERS + 1) {
+        let partners = Feature::Partners(own, class.iter().copied().filter(|&other| other != own).collect());
+        effects.add(partners, Metric::Overlap, 0.1 * share * levels / size, Family::Partners);
+    }
+}
 
 impl Covariance {
-    pub fn new(inputs: &Inputs) -> Self {
+    pub fn new(inputs: &Inputs, pieces: Pieces, steady: bool) -> Self {
         let (mut effects, mut separation, mut drift, mut wander) = <(Sum, Sum, Sum, Sum)>::default();
         let share = 1.0 / inputs.variables() as f64;
         for (index, domain) in inputs.domains.iter().enumerate().filter(|(_, domain)| domain.last > 0) {
             let coordinate = || Feature::Coordinate(index);
+            // Either way, two random values are about half a unit apart.
             let (distance, reach) = if domain.ordered { (Metric::Square, 3.0) } else { (Metric::Mismatch, 1.0) };
             if index >= inputs.variables() {
-                drift.add(coordinate(), distance, reach * 0.5, Family::Context);
+                drift.add(coordinate(), distance, reach / 2.0, Family::Context);
                 wander.add(coordinate(), distance, reach, Family::Context);
                 continue;
             }
-            separation.add(coordinate(), distance, reach * share * tune!("sep", 1.0), Family::Separation);
+            separation.add(coordinate(), distance, reach * share, Family::Separation);
             if domain.ordered {
-                if tune!("trends", 10.0) > 0.0 {
-                    effects.add(
-                        coordinate(),
-                        Metric::Smooth { width: tune!("broad", 1.2) },
-                        tune!("trends", 10.0) * share,
-                        Family::Trends,
-                    );
+                for (width, variance, family) in SCALES {
+                    effects.add(coordinate(), Metric::Smooth { width }, variance * share, family);
                 }
-                effects.add(
-                    coordinate(),
-                    Metric::Smooth { width: tune!("coarse", 0.33) },
-                    3.0 * share,
-                    Family::Effects,
-                );
-                effects.add(
-                    coordinate(),
-                    Metric::Smooth { width: tune!("fine", FINE) },
-                    tune!("details", 0.05) * share,
-                    Family::Details,
-                );
             } else {
                 effects.add(coordinate(), Metric::Match { chance: 1.0 / inputs.levels(index) }, share, Family::Effects);
             }
         }
-        for class in inputs.classes.iter().filter(|class| class.len() > 2 && tune!("classes", 1.0) > 0.0) {
-            let (domain, levels, size) = (inputs.domains[class[0]], inputs.levels(class[0]), class.len() as f64);
-            // A mean over random points varies by about this much.
-            let smooth = Metric::Smooth { width: tune!("meanwidth", 0.42) / size.sqrt() };
-            let load = |level| Feature::Load(Load { members: class.clone(), sizes: vec![1.0; class.len()], level });
-            if domain.ordered || domain.last == 1 {
-                effects.add(load(None), smooth, 0.1 * share * size, Family::Loads);
-                let pairs = (0..class.len()).flat_map(|other| (0..other).map(move |one| (class[one], class[other])));
-                for (one, other) in pairs
-                    .filter(|_| domain.ordered && class.len() <= MOST_DIFFERENCED && tune!("differences", 0.3) > 0.0)
-                {
-                    let smooth = Metric::Smooth { width: tune!("dwidth", 0.17) };
-                    effects.add(
-                        Feature::Difference(one, other),
-                        smooth,
-                        tune!("differences", 0.3) * share / size,
-                        Family::Differences,
-                    );
-                }
-                continue;
-            }
-            for level in (0..=domain.last).take_while(|_| levels <= SHARED_LEVELS) {
-                effects.add(load(Some(level as f64)), smooth, tune!("loadprior", 0.05) * share * size, Family::Loads);
-            }
-            for &own in class.iter().filter(|_| class.len() <= MOST_PARTNERS + 1) {
-                let partners = Feature::Partners(own, class.iter().copied().filter(|&other| other != own).collect());
-                effects.add(
-                    partners,
-                    Metric::Overlap,
-                    tune!("partners", 0.1) * share * levels / size,
-                    Family::Partners,
-                );
-            }
+        for class in inputs.classes.iter().filter(|class| class.len() > 2 && pieces.has(Piece::ClassTerms)) {
+            add_class(&mut effects, class, inputs);
         }
-        let time = || Feature::Coordinate(inputs.time());
-        drift.add(time(), Metric::Absolute, tune!("drift", 8e-05), Family::Single);
-        drift.add(time(), Metric::Square, tune!("drift2", 1e-7), Family::Single);
-        wander.add(time(), Metric::Absolute, 5e-3, Family::Single);
-        let single = |median| Weight::new(median, Family::Single);
-        Self {
-            effects,
-            separation,
-            drift,
-            wander,
-            interaction: single(tune!("inter", 2.0)),
-            level: single(tune!("level", 0.005)),
-            noise: single(0.03),
+        let (time, pace) = (|| Feature::Coordinate(inputs.time()), if steady { STEADY } else { 1.0 });
+        if pieces.has(Piece::Drift) {
+            drift.add(time(), Metric::Absolute, pace * DRIFT[0], Family::Single);
+            drift.add(time(), Metric::Square, pace * DRIFT[1], Family::Single);
+            wander.add(time(), Metric::Absolute, WANDER, Family::Single);
         }
+        // A context may move the level by as much as the variables do.
+        let level = if inputs.time() > inputs.variables() { 1.0 } else { pace * LEVEL };
+        let [interaction, level, noise] = [INTERACTION, level, NOISE].map(|median| Weight::new(median, Family::Single));
+        Self { effects, separation, drift, wander, interaction, level, noise }
+    }
+
+    /// The variables of each term that ties a few together, and matters.
+    pub fn links(&self, inputs: &Inputs) -> Vec<Vec<usize>> {
+        let least =
+            LINKING * self.effects.0.iter().map(|term| term.weight.value).sum::<f64>() / inputs.variables() as f64;
+        self.effects
+            .0
+            .iter()
+            .filter(|term| term.weight.value > least)
+            .filter_map(|term| term.feature.linked())
+            .collect()
     }
 
     /// Turns the smooth drift, and any earlier cycle, into a cycle along which the effects change as fast.
@@ -254,7 +255,14 @@ impl Covariance {
 
     /// The variance of the change in a point's value over a time, if its effects have a prior variance of `effects`.
     pub fn wander_over(&self, lag: f64, effects: f64) -> f64 {
-        let wander = lag * self.wander.0.last().map_or(0.0, |time| time.weight.value);
+        let wander = lag
+            * self
+                .wander
+                .0
+                .iter()
+                .filter(|term| term.weight.family == Family::Single)
+                .map(|time| time.weight.value)
+                .sum::<f64>();
         2.0 * (effects * (1.0 - self.persistence(lag)) + self.level.value * wander / (1.0 + wander))
     }
 

@@ -6,13 +6,13 @@
 use super::inputs::Inputs;
 use super::posterior::Posterior;
 use super::regression::Regression;
-use super::tune;
 use crate::random::Random;
 
 /// Effects that keep more than this over the time that the records span have no cycle worth finding.
 const STEADY: f64 = 0.5;
 /// A cycle loses half of its correlation in an eighth to a half of its period.
 const PERIODS_PER_HALF_LIFE: [f64; 2] = [1.8, 8.0];
+/// Each costs a factorisation.
 const DRAWS: usize = 3;
 /// The log likelihood ratio that a first cycle needs.
 const DECISIVE: f64 = 2.0;
@@ -29,9 +29,8 @@ fn periods(regression: &Regression, random: &mut Random) -> Vec<f64> {
     let mut lags = std::iter::successors(Some(2.0), |lag| Some(lag * 1.1)).take_while(|&lag| lag < span / 2.0);
     let Some(half_life) = lags.find(|&lag| covariance.persistence(lag) < STEADY) else { return Vec::new() };
     let [shortest, longest] = PERIODS_PER_HALF_LIFE.map(|multiple| (multiple * half_life).min(span));
-    let draws = tune!("draws", DRAWS as f64) as usize;
-    (0..draws)
-        .map(|draw| shortest * libm::pow(longest / shortest, (draw as f64 + random.unit()) / draws as f64))
+    (0..DRAWS)
+        .map(|draw| shortest * libm::pow(longest / shortest, (draw as f64 + random.unit()) / DRAWS as f64))
         .collect()
 }
 

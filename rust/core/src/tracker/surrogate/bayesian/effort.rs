@@ -3,7 +3,6 @@
 use serde::{Deserialize, Serialize};
 
 use super::model::Model;
-use super::tune;
 use crate::estimate::Estimate;
 use crate::situation::Situation;
 use crate::tracker::scheduler::{Claim, DECISIVE, fading};
@@ -11,12 +10,35 @@ use crate::tracker::shared::Shared;
 
 /// With more variables, its records are too few to tell their effects apart.
 const MOST_VARIABLES: usize = 256;
-/// An exact objective is left to the cheaper proposers if it has more variables, or may get more evaluations.
-const MOST_EXACT_VARIABLES: usize = 80;
+/// An exact objective is left to the cheaper proposers if its budget is larger; or, if that is unknown, once it has
+/// had twice as many evaluations, or if it has more variables.
 const SMALL_BUDGET: u64 = 1000;
+const MOST_EXACT_VARIABLES: usize = 80;
 /// Evaluations for which it leads in any case, where variables are ordered or a log has come in.
 const OPENING: u64 = 100;
+/// On an exact objective it gives way after this many evaluations without a gain, and one for each variable.
+const PATIENCE: f64 = 100.0;
+/// Under noise, it begins to fade after so many evaluations without a jump. A larger budget says that evaluations are
+/// cheap: then it fades sooner, and rounds are rarer by a factor.
+const STRETCH: f64 = 1500.0;
 const LARGE_BUDGET: u64 = 5000;
+const CHEAP_STRETCH: f64 = 600.0;
+const THRIFT: f64 = 2.0;
+/// Results hold for as long as the effects keep this correlation.
+const HOLDING: f64 = 0.8;
+/// However it fades, this many trials fit in the time for which results hold: half of its records.
+const FEWEST_TRIALS: f64 = 150.0;
+/// While it fades, it affords a round for so many trials, and so many in a row, as it takes to find a jump.
+const TRIALS_PER_ROUND: f64 = 8.0;
+const MOST_DEBT: f64 = 4.0;
+/// Noise of this many times a trial's own variance drowns it. It is then repeated once more for each stretch of this length.
+const DROWNING: f64 = 5.0;
+const DROWNED_STRETCH: f64 = 600.0;
+/// With a smaller share of the evaluations, it leaves the recommendation to the race.
+const LEADING_SHARE: f64 = 0.4;
+/// Once it fades, it leaves the rest of this share for linkage detection, whose claims and the walks' add up to about so much.
+const MOST_SHARE: f64 = 0.7;
+const OTHER_CLAIMS: f64 = 20.0;
 
 /// Whether it reads the history and keeps its fit current. `logged_at` is when the last log came in.
 pub fn engaged(logged_at: Option<u64>, shared: &Shared) -> bool {
@@ -57,12 +79,12 @@ impl Effort {
         let age = situation.history.now() as f64
             - model.regressions().map(|regression| regression.certain).fold(0.0, f64::max);
         self.plentiful = situation.horizon.is_some_and(|horizon| horizon > LARGE_BUDGET && horizon < u64::MAX);
-        let stretch = if self.plentiful { tune!("cheapspan", 600.0) } else { tune!("span", 1500.0) };
+        let stretch = if self.plentiful { CHEAP_STRETCH } else { STRETCH };
         // Under drift, only so many of the evaluations still hold.
         let mut lags = std::iter::successors(Some(stretch / 4.0), |lag| Some(lag * 1.2)).take_while(|&lag| lag < age);
-        let age = lags.find(|&lag| model.objective.covariance.persistence(lag) < tune!("holds", 0.8)).unwrap_or(age);
+        let age = lags.find(|&lag| model.objective.covariance.persistence(lag) < HOLDING).unwrap_or(age);
         (self.age, self.debt) = (age, if self.fading() { self.debt + 1.0 } else { 0.0 });
-        self.slack = (age / stretch).powi(3).min(age / tune!("cover", 150.0));
+        self.slack = (age / stretch).powi(3).min(age / FEWEST_TRIALS);
     }
 
     /// After a change.
@@ -75,12 +97,11 @@ impl Effort {
     }
 
     pub fn note_evaluation(&mut self) {
-        self.debt = (self.debt - 1.0 / (tune!("roundevery", 8.0) * (1.0 + self.slack))).max(0.0);
+        self.debt = (self.debt - 1.0 / (TRIALS_PER_ROUND * (1.0 + self.slack))).max(0.0);
     }
 
-    /// Whether another round is allowed. A few may come in a row, as it takes to find a jump.
     pub fn affords_round(&self) -> bool {
-        self.debt < 4.0
+        self.debt < MOST_DEBT
     }
 
     pub fn fading(&self) -> bool {
@@ -88,37 +109,34 @@ impl Effort {
     }
 
     fn useful_replicates(&self) -> f64 {
-        (tune!("useful", 1.0) * libm::exp(self.noise_ratio.mean)).clamp(1.0, 1.0 + self.slack)
+        libm::exp(self.noise_ratio.mean).clamp(1.0, 1.0 + self.slack)
     }
 
     pub fn replicates(&self) -> usize {
         // Where noise drowns a trial, repeats lose nothing, and let the records reach further back.
-        let drowned = libm::exp(self.noise_ratio.mean) / tune!("drowned", 5.0);
-        self.useful_replicates().max(drowned.min(1.0 + self.age / tune!("cover", 150.0))) as usize
+        let drowned = libm::exp(self.noise_ratio.mean) / DROWNING;
+        self.useful_replicates().max(drowned.min(1.0 + self.age / DROWNED_STRETCH)) as usize
     }
 
     /// Whether it has enough of the evaluations to know best which point to recommend.
     pub fn leads(&self) -> bool {
-        self.useful_replicates() >= tune!("leads", 0.4) * (1.0 + self.slack)
+        self.useful_replicates() >= LEADING_SHARE * (1.0 + self.slack)
     }
 
     /// The factor by which rounds are rarer.
     pub fn thrift(&self) -> f64 {
-        if self.plentiful { tune!("thrift", 2.0) } else { 1.0 }
+        if self.plentiful { THRIFT } else { 1.0 }
     }
 
     pub fn claim(&self, alarmed: bool, shared: &Shared) -> Claim {
         if shared.noise.is_none() {
-            // It gives way once it has had a few evaluations for each variable without a gain.
-            let patience = tune!("patience", 100.0) + shared.space.len() as f64;
-            return Claim::routine(
-                tune!("exactclaim", 2.0) * DECISIVE * fading(shared.stagnation() as f64 / patience).powi(3),
-            );
+            let patience = PATIENCE + shared.space.len() as f64;
+            return Claim::routine(2.0 * DECISIVE * fading(shared.stagnation() as f64 / patience).powi(3));
         }
         if alarmed && self.affords_round() || !self.fading() {
             return Claim::routine(10.0 * DECISIVE);
         }
-        let share = (self.replicates() as f64 / (1.0 + self.slack)).min(tune!("mostshare", 0.7));
-        Claim::routine(tune!("others", 20.0) * share / (1.0 - share))
+        let share = (self.replicates() as f64 / (1.0 + self.slack)).min(MOST_SHARE);
+        Claim::routine(OTHER_CLAIMS * share / (1.0 - share))
     }
 }

@@ -5,15 +5,21 @@ use serde::{Deserialize, Serialize};
 
 use super::covariance::Covariance;
 use super::inputs::Inputs;
-use super::tune;
 use crate::random::Random;
 
 /// The worth of a trial, as a share of the optimum's lead over a random point, below which it has little to teach.
 const SETTLED: f64 = 0.01;
 /// An excursion is given up when its trials are worth less than this share of what it is behind.
-const HOPELESS: f64 = 0.1;
+const HOPELESS: f64 = 0.07;
 /// Trials in a row that must be worth little.
-const PATIENCE: usize = 2;
+const PATIENCE: usize = 3;
+/// The first trials of an excursion do not count, since the model expects too little of them.
+const SHORTEST: usize = 6;
+/// Two values of an ordered variable are alike within this share of its range.
+const ALIKE: f64 = 0.25;
+/// So many excursions are remembered, and each makes its like this many times less likely.
+const REMEMBERED: usize = 64;
+const AVOIDANCE: usize = 8;
 
 /// A variable, and the coordinate at which it is held.
 pub type Focus = (usize, f64);
@@ -38,18 +44,18 @@ pub struct Excursions {
 
 impl Excursions {
     pub fn note(&mut self, Prospect { worth, range, behind }: Prospect) {
-        let little = worth < (tune!("settledworth", SETTLED) * range).max(tune!("hopeless", 0.07) * behind);
+        let little = worth < (SETTLED * range).max(HOPELESS * behind);
         self.trials += 1;
-        let little = little && (self.focus.is_none() || self.trials > tune!("shortest", 6.0) as usize);
+        let little = little && (self.focus.is_none() || self.trials > SHORTEST);
         self.idle = if little { self.idle + 1 } else { 0 };
         if self.focus.is_some() && behind == 0.0 {
-            self.idle = usize::MAX / 2;
+            self.idle = PATIENCE;
         }
     }
 
     /// Whether it is time to set out or to come back.
     pub fn due(&self) -> bool {
-        self.idle >= tune!("idlefor", 3.0) as usize
+        self.idle >= PATIENCE
     }
 
     /// The variables that matter most are the likeliest to decide what is best for the others.
@@ -68,16 +74,16 @@ impl Excursions {
         let mut draws = Vec::new();
         for variable in inputs.active(optimum) {
             let (domain, coordinate) = (inputs.domains[variable], inputs.random_coordinate(variable, random));
-            let apart = |other: f64| (coordinate - other).abs() > if domain.ordered { 0.25 } else { 0.0 };
+            let apart = |other: f64| (coordinate - other).abs() > if domain.ordered { ALIKE } else { 0.0 };
             let made = self.made.iter().filter(|&&(other, at)| other == variable && !apart(at)).count();
             if apart(optimum[variable]) {
-                let weight = weights[variable].powf(tune!("focuspower", 2.0))
-                    * if domain.ordered { tune!("focusordered", 1.0) } else { 1.0 };
-                draws.push((libm::log(random.unit()) / weight * (1 + 8 * made) as f64, (variable, coordinate)));
+                // The largest of these keys is a draw in proportion to the weights (Efraimidis and Spirakis 2006).
+                let weight = weights[variable].powi(2) / (1 + AVOIDANCE * made) as f64;
+                draws.push((libm::log(random.unit()) / weight, (variable, coordinate)));
             }
         }
         self.focus = draws.into_iter().max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, focus)| focus);
-        self.made.drain(..self.made.len().saturating_sub(64));
+        self.made.drain(..self.made.len().saturating_sub(REMEMBERED));
         self.made.extend(self.focus);
     }
 }

@@ -12,7 +12,7 @@ use super::gram::Column;
 use super::inputs::Inputs;
 use super::posterior::Posterior;
 use super::regression::Regression;
-use super::{loads, outliers, structure, tune};
+use super::{loads, outliers, structure};
 use crate::kernel::Kernel;
 
 /// With no more records than this, the prior's medians stand.
@@ -20,6 +20,8 @@ pub const FEWEST_RECORDS: usize = 4;
 /// A weight stays within this factor of its prior's median, which keeps the covariance well conditioned.
 const FLOOR: f64 = 1e-5;
 const CEILING: f64 = 1e4;
+/// Steps are shortened by this factor, since all the weights move at once.
+const DAMPING: f64 = 1.2;
 /// In the logarithm of a weight.
 const LONGEST_STEP: f64 = 1.2;
 
@@ -37,24 +39,25 @@ impl Evidence {
     /// The slope and the curvature in the logarithm of a weight.
     fn at(self, weight: f64) -> (f64, f64) {
         let curvature = weight * (self.explained.abs() + self.expected.abs()) / 4.0;
-        (weight * (self.explained - self.expected) / 2.0, curvature * tune!("curv", 1.2))
+        (weight * (self.explained - self.expected) / 2.0, curvature * DAMPING)
     }
 }
 
-/// The standard deviations, in logarithms, of a family's median and of its members around it.
+/// The standard deviations, in logarithms, of a family's median and of its members around it. Wider ones for the
+/// effects overfit the few and local records.
 fn spreads(family: Family) -> (f64, f64) {
     match family {
-        Family::Effects => (2.0, tune!("seffects", 1.05)),
-        Family::Trends | Family::Details => (2.0, tune!("sdetails", 1.6)),
+        Family::Effects => (2.0, 1.05),
+        Family::Trends | Family::Details => (2.0, 1.6),
         Family::Groups => (2.0, 1.0),
         Family::Loads => (2.5, 1.0),
-        Family::Differences => (2.5, tune!("sdiff", 1.5)),
+        Family::Differences => (2.5, 1.5),
         Family::Partners => (2.5, 1.2),
-        Family::Separation => (tune!("fsep", 1.0), tune!("ssep", 1.2)),
+        Family::Separation => (1.0, 1.2),
         Family::Context => (0.5, 2.0),
         Family::Cycle => (2.0, 0.01),
-        Family::Single => (0.01, tune!("ssingle", 2.1)),
-        Family::Discovered => (0.01, tune!("sdisc", 2.2)),
+        Family::Single => (0.01, 2.1),
+        Family::Discovered => (0.01, 2.2),
     }
 }
 
@@ -176,19 +179,11 @@ pub fn improve(regression: &mut Regression, inputs: &Inputs, candidates: Sum, po
         }
     }
     let mut weights: Vec<_> = regression.covariance.weights().zip(evidence.iter().copied()).collect();
-    let (known, size) = (weights.len(), posterior.whitened.len());
-    let misfit = posterior.whitened.iter().map(|z| z * z).sum::<f64>() / size as f64;
+    let known = weights.len();
     weights.sort_by_key(|(weight, _)| weight.family);
     weights.chunk_by_mut(|a, b| a.0.family == b.0.family).for_each(step);
-    structure::revise(
-        &mut regression.covariance,
-        inputs,
-        &evidence[..known],
-        candidates,
-        &evidence[known..],
-        size,
-        misfit,
-    );
+    structure::prune(regression, &evidence[..known]);
+    structure::admit(regression, inputs, posterior, candidates, &evidence[known..]);
     outliers::reconsider(regression, posterior, inverse);
     choose_transform(regression, posterior, inverse);
     regression.covariance.weights().for_each(|w| w.value = w.value.clamp(FLOOR * w.median, CEILING * w.median));

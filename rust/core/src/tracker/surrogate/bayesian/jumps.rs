@@ -3,17 +3,34 @@
 use ecga_linalg::{Matrix, View};
 
 use super::inputs::Inputs;
+use super::pieces::Piece;
 use super::posterior::Posterior;
 use super::regimes::Regime;
 use super::regression::{Record, Regression};
-use super::tune;
+use crate::statistics::quantile;
 
 /// The latest records, among which a jump is looked for.
 const TAIL: usize = 64;
 /// Beyond this many standard deviations, one residual adds little to the evidence for a jump.
 const TYPICAL: f64 = 3.0;
-/// The log likelihood ratio that a jump needs.
-const DECISIVE: f64 = 8.0;
+/// The log likelihood ratio that a jump needs. It grows with each of a few that no repeats bore out.
+const DECISIVE: f64 = 5.5;
+const WARINESS: f64 = 1.5;
+const MOST_UNCONFIRMED: f64 = 8.0;
+/// The ratio that moves an announced change back in time, and the one below which a jump is retracted.
+const DATING: f64 = 1.0;
+const RETRACTING: f64 = 4.0;
+/// Records that a regime needs before a misfit of it means anything.
+const SETTLED: usize = 20;
+/// A start is tested in full if the squared standard scores from it on, less this much each, add up to so much.
+const ALLOWANCE: f64 = 1.5;
+const SUSPICIOUS: f64 = 6.0;
+const MOST_STARTS: usize = 4;
+/// Instead of a jump, the model may be too sure by these factors: throughout, or only of late, at a cost in likelihood.
+const WIDER: [f64; 2] = [1.7, 3.0];
+const ROUGHER: [f64; 2] = [2.0, 8.0];
+const ROUGHNESS_COST: f64 = 6.0;
+const WITNESSES: usize = 3;
 /// The most that one repeat's squared standard score counts for. It takes more than that to report a jump.
 const MOST_FROM_ONE: f64 = 16.0;
 /// Contexts are alike within this share of each variable's range.
@@ -33,9 +50,18 @@ struct Tail {
     covariance: Matrix,
 }
 
+/// A record against its prediction from those before it.
+struct Step {
+    likelihood: f64,
+    /// Of its standard score.
+    square: f64,
+    variance: f64,
+    excess: f64,
+}
+
 impl Tail {
-    /// Predicts each record from those before it. Returns its log likelihood, its squared standard score and its excess.
-    fn filter(mut self, regression: &Regression) -> Vec<[f64; 4]> {
+    /// Predicts each record from those before it.
+    fn filter(mut self, regression: &Regression) -> Vec<Step> {
         let size = self.residuals.len();
         let step = |index: usize| {
             let (residual, variance) = (self.residuals[index], self.covariance[(index, index)].max(1e-12));
@@ -50,7 +76,7 @@ impl Tail {
             // Beyond the typical, the density falls as a power of the residual.
             let (score, limit) = (residual * residual / variance, TYPICAL * TYPICAL);
             let surprise = if score > limit { limit + 3.0 * libm::log(score / limit) } else { score };
-            [-(libm::log(variance) + surprise) / 2.0, score, excess, variance]
+            Step { likelihood: -(libm::log(variance) + surprise) / 2.0, square: score, variance, excess }
         };
         (0..size).map(step).collect()
     }
@@ -75,14 +101,14 @@ pub fn examine(regression: &mut Regression, inputs: &Inputs, posterior: &Posteri
     (0..size).for_each(|index| tail.covariance[(index, index)] -= regression.records[first + index].excess);
     let steady = tail.clone().filter(regression);
     let mut outliers = false;
-    for (record, &[_, _, excess, _]) in
+    for (record, &Step { excess, .. }) in
         regression.records[first..].iter_mut().zip(&steady).filter(|(record, _)| record.fresh)
     {
         (record.fresh, record.excess) = (false, excess);
         outliers |= excess > 0.0;
     }
     let jump = likeliest_jump(regression, &tail, &steady).filter(|&(start, _)| familiar(regression, inputs, start));
-    Finding { jump, outliers }
+    Finding { jump: jump.filter(|_| regression.pieces.has(Piece::Jumps)), outliers }
 }
 
 /// Whether the present context was known before a time. If not, it explains a surprise as well as a jump does.
@@ -94,58 +120,42 @@ fn familiar(regression: &Regression, inputs: &Inputs, time: f64) -> bool {
     earlier.iter().filter(alike).count() >= FEWEST_AFTER
 }
 
-fn likeliest_jump(regression: &Regression, tail: &Tail, steady: &[[f64; 4]]) -> Option<(f64, f64)> {
-    let (size, records) = (steady.len(), &regression.records[tail.first..]);
-    // The fit must have settled before a misfit means anything.
-    let settled = regression.ranges().pop()?.start + tune!("settled", 20.0) as usize;
-    let starts = settled.saturating_sub(tail.first)..(size + 1).saturating_sub(if regression.announced.is_some() {
-        1
-    } else {
-        FEWEST_AFTER
-    });
+fn likeliest_jump(regression: &Regression, tail: &Tail, steady: &[Step]) -> Option<(f64, f64)> {
+    let (size, announced) = (steady.len(), regression.announced.is_some());
+    let first = (regression.ranges().pop()?.start + SETTLED).saturating_sub(tail.first);
+    let starts = first..(size + 1).saturating_sub(if announced { 1 } else { FEWEST_AFTER });
     // Page's (1954) cumulative sum points to the few starts that are worth a full test.
     let surprise =
-        |start: usize| steady[start..].iter().map(|[_, score, ..]| score.min(TYPICAL * TYPICAL) - 1.5).sum::<f64>();
+        |start: usize| steady[start..].iter().map(|step| step.square.min(TYPICAL * TYPICAL) - ALLOWANCE).sum::<f64>();
     let mut starts: Vec<_> =
-        starts.map(|start| (surprise(start), start)).filter(|&(surprise, _)| surprise > 6.0).collect();
+        starts.map(|start| (surprise(start), start)).filter(|&(sum, _)| sum > SUSPICIOUS).collect();
     starts.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let likelihood = |steps: &[[f64; 4]]| steps.iter().map(|[likelihood, ..]| likelihood).sum::<f64>();
-    // The model may only be too sure of itself, which a wider prediction explains as well as a jump does.
-    let widened = |factor: f64| {
+    let &(_, likeliest) = starts.first()?;
+    let likelihood = |change: &dyn Fn(&mut Matrix)| {
         let mut tail = tail.clone();
-        tail.covariance.cells_mut().iter_mut().for_each(|cell| *cell *= factor);
-        likelihood(&tail.filter(regression))
+        change(&mut tail.covariance);
+        tail.filter(regression).iter().map(|step| step.likelihood).sum::<f64>()
     };
-    let &(_, first) = starts.first()?;
-    let rougher = |factor: f64| {
-        let mut tail = tail.clone();
-        (first..size).for_each(|index| tail.covariance[(index, index)] += factor * steady[index][3]);
-        likelihood(&tail.filter(regression)) - tune!("rougher", 6.0)
-    };
-    let null = [likelihood(steady), widened(1.7), widened(3.0), rougher(2.0), rougher(8.0)]
-        .into_iter()
-        .fold(f64::MIN, f64::max);
-    let (mut best, mut jump) = (
-        null + if regression.announced.is_some() {
-            tune!("dated", 1.0)
-        } else {
-            tune!("decisive", 5.5) + tune!("wary", 1.5) * regression.unconfirmed.min(8.0)
-        },
-        None,
-    );
-    for (_, start) in starts.into_iter().take(4) {
-        let shift = crate::statistics::quantile(&mut tail.residuals[start..].to_vec(), 0.5);
+    let wider = WIDER
+        .map(|factor| likelihood(&|covariance| covariance.cells_mut().iter_mut().for_each(|cell| *cell *= factor)));
+    let rougher = ROUGHER.map(|factor| {
+        likelihood(&|covariance| (likeliest..size).for_each(|at| covariance[(at, at)] += factor * steady[at].variance))
+            - ROUGHNESS_COST
+    });
+    let without = wider.into_iter().chain(rougher).fold(steady.iter().map(|step| step.likelihood).sum(), f64::max);
+    let needed = if announced { DATING } else { DECISIVE + WARINESS * regression.unconfirmed.min(MOST_UNCONFIRMED) };
+    let (mut best, mut jump) = (without + needed, None);
+    for (_, start) in starts.into_iter().take(MOST_STARTS) {
+        let shift = quantile(&mut tail.residuals[start..].to_vec(), 0.5);
         for kept in KEPT {
-            let mut tail = tail.clone();
-            for column in start..size {
-                for row in column..size {
+            let likelihood = likelihood(&|covariance| {
+                for (row, column) in (start..size).flat_map(|column| (column..size).map(move |row| (row, column))) {
                     let effects = regression.gram.effects[(tail.first + row, tail.first + column)];
-                    tail.covariance[(row, column)] += 2.0 * (1.0 - kept) * effects + shift * shift;
+                    covariance[(row, column)] += 2.0 * (1.0 - kept) * effects + shift * shift;
                 }
-            }
-            let likelihood = likelihood(&tail.filter(regression));
+            });
             if likelihood > best {
-                (best, jump) = (likelihood, Some((records[start].time(), kept)));
+                (best, jump) = (likelihood, Some((regression.records[tail.first + start].time(), kept)));
             }
         }
     }
@@ -173,7 +183,7 @@ pub fn choose_parent(regression: &mut Regression) {
     let kept = odds.iter().zip(KEPT).map(|(odds, kept)| odds * kept).sum::<f64>() / odds.iter().sum::<f64>();
     let returning = (2..=earlier.min(OLDEST_PARENT)).map(|back| (evidence(back, RECURRING), back, RECURRING));
     let (best, back, kept) = returning.fold((most, 1, kept), |best, other| if other.0 > best.0 { other } else { best });
-    if best > steady + tune!("retract", 4.0) {
+    if best > steady + RETRACTING {
         regression.regimes.0.push(Regime { start, back, kept });
     }
 }
@@ -183,7 +193,7 @@ pub fn witnesses(regression: &Regression) -> impl Iterator<Item = &Record> {
     let start = regression.regimes.current().start;
     let before = regression.records.iter().rev().skip_while(move |record| record.time() >= start);
     // The start is not sure to the record.
-    before.skip(2).filter(|record| record.excess == 0.0).step_by(3).take(tune!("witnesses", 3.0) as usize)
+    before.skip(2).filter(|record| record.excess == 0.0).step_by(3).take(WITNESSES)
 }
 
 /// Whether repeats bear out the latest jump. A misfit of the model can look like one too, but not in a repeat.

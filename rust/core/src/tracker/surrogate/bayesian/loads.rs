@@ -9,7 +9,6 @@ use super::covariance::Term;
 use super::features::{Feature, Load, Metric, dot};
 use super::posterior::Posterior;
 use super::regression::Regression;
-use super::tune;
 use crate::kernel::Kernel;
 
 /// The prior standard deviation of a size, whose mean is 1.
@@ -53,7 +52,7 @@ fn jacobian(regression: &Regression, posterior: &Posterior, terms: &[(usize, &Te
 }
 
 fn step(sizes: &[f64], jacobian: &Matrix, posterior: &Posterior, inverse: &Matrix) -> Option<Vec<f64>> {
-    let (prior, damping) = (tune!("loadspread", SPREAD).powi(-2), tune!("loadstep", TRUSTED_STEP).powi(-2));
+    let (prior, damping) = (SPREAD.powi(-2), TRUSTED_STEP.powi(-2));
     let mut curvature = jacobian.view().transposed().times(inverse.view().times(jacobian.view()).view());
     let mut slopes = jacobian.view().transposed().times(View::column(&posterior.weights[..jacobian.rows()]));
     for (index, size) in sizes.iter().enumerate() {
@@ -73,7 +72,7 @@ pub fn improved(regression: &Regression, posterior: &Posterior, inverse: &Matrix
         .filter_map(|(at, term)| if let Feature::Load(load) = &term.feature { Some((at, term, load)) } else { None })
         .collect();
     let mut improved = Vec::new();
-    for class in terms.chunk_by(|a, b| a.2.members == b.2.members).filter(|_| tune!("loads", 1.0) > 0.0) {
+    for class in terms.chunk_by(|a, b| a.2.members == b.2.members) {
         if let Some(sizes) = step(&class[0].2.sizes, &jacobian(regression, posterior, class), posterior, inverse) {
             improved.extend(class.iter().map(|&(index, ..)| (index, sizes.clone())));
         }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::inputs::Inputs;
+use super::pieces::{Piece, Pieces};
 use super::posterior::Posterior;
 use super::regression::{Jump, Regression};
 use crate::estimate::update_rate;
@@ -11,10 +12,14 @@ use crate::random::Random;
 use crate::situation::Situation;
 use crate::space::Space;
 
-/// Records of the objective and of each constraint. A round of the model costs their cube.
-pub const CAPACITY: usize = 400;
+/// Records of the objective and of each constraint. A round costs their cube, and more do not lower the regret.
+pub const CAPACITY: usize = 300;
 const CONSTRAINT_CAPACITY: usize = 192;
+/// Where most evaluations fail, it waits for this many that do not.
 const FEWEST_SUCCESSES: usize = 16;
+const MOST_RANDOM_FAILURES: f64 = 0.6;
+/// A constraint is noisy if this share of its latest few repeats differed.
+const NOISY: f64 = 0.2;
 /// A log of so many rows may be out of date as a whole, and ends a regime.
 const LONG_LOG: usize = 20;
 /// Past this many, only the largest of the constraints is modelled.
@@ -32,12 +37,15 @@ pub struct Constraint {
 }
 
 impl Constraint {
-    fn new(inputs: &Inputs) -> Self {
-        Self { regression: Regression::new(inputs, CONSTRAINT_CAPACITY, false), limit: 0.0, disagreement: 0.0 }
+    /// Its values are not transformed, since most constraints are linear.
+    fn new(inputs: &Inputs, steady: bool) -> Self {
+        let regression =
+            Regression::new(inputs, CONSTRAINT_CAPACITY, Pieces::without([Piece::OutputTransform]), steady);
+        Self { regression, limit: 0.0, disagreement: 0.0 }
     }
 
     pub fn noisy(&self) -> bool {
-        self.disagreement > 0.2
+        self.disagreement > NOISY
     }
 
     /// The transformed value up to which it holds.
@@ -79,9 +87,9 @@ pub struct Posteriors {
 }
 
 impl Model {
-    pub fn new(space: &Space, situation: &Situation, capacity: usize) -> Self {
+    pub fn new(space: &Space, situation: &Situation, capacity: usize, pieces: Pieces) -> Self {
         let inputs = Inputs::new(space, &situation.context_space);
-        let objective = Regression::new(&inputs, capacity, true);
+        let objective = Regression::new(&inputs, capacity, pieces, situation.steady);
         Self {
             objective,
             inputs,
@@ -168,7 +176,8 @@ impl Model {
             many => Constraints::from_slice(&[many.iter().copied().fold(f64::MIN, f64::max)]),
         };
         self.objective.add(&point, value, span);
-        self.constraints.resize_with(self.constraints.len().max(values.len()), || Constraint::new(&self.inputs));
+        self.constraints
+            .resize_with(self.constraints.len().max(values.len()), || Constraint::new(&self.inputs, situation.steady));
         for (constraint, value) in self.constraints.iter_mut().zip(values).filter(|(_, value)| value.is_finite()) {
             constraint.add(&point, value, span, situation.tolerance.violation);
         }
@@ -176,7 +185,7 @@ impl Model {
 
     fn add_failure(&mut self, point: &[f64], failed: bool, span: f64) {
         if failed && self.failures.is_none() {
-            let failures = self.failures.insert(Constraint::new(&self.inputs));
+            let failures = self.failures.insert(Constraint::new(&self.inputs, false));
             self.objective.records.iter().for_each(|record| failures.regression.add(&record.point, 0.0, 0.0));
         }
         let Some(failures) = &mut self.failures else { return };
@@ -184,7 +193,7 @@ impl Model {
         let records = &failures.regression.records;
         // Where evaluations fail at random, only a point that fails more often than that is to be avoided.
         let rate = records.iter().map(|record| record.value).sum::<f64>() / records.len() as f64;
-        failures.limit = (1.0 + rate.min(0.6)) / 2.0;
+        failures.limit = (1.0 + rate.min(MOST_RANDOM_FAILURES)) / 2.0;
         self.failures.take_if(|_| rate == 0.0);
     }
 

@@ -4,7 +4,6 @@ use smallvec::{SmallVec, smallvec};
 
 use super::inputs::{Inputs, Point};
 use super::surface::{Expectation, Surface};
-use super::tune;
 use crate::random::Random;
 
 /// New coordinates for some variables.
@@ -14,7 +13,12 @@ pub type Move = SmallVec<[(usize, f64); 2]>;
 const MOST_LEVELS: usize = 12;
 /// An ordered variable steps both ways by about these shares of its range, and by one that may be far smaller.
 const STEPS: [f64; 4] = [0.6, 0.25, 0.1, 0.04];
+/// A round's search need not finish, since the next one goes on from it.
 const MOST_SWEEPS: usize = 5;
+/// In transformed units. A step along an ordered variable can always gain a little, which is no reason for another sweep.
+const LEAST_GAIN: f64 = 0.003;
+/// The chance that a cluster takes in one more link.
+const GROWTH: f64 = 0.5;
 /// Moves of several variables that are tried in a sweep, of each kind.
 const COMPOUNDS: usize = 24;
 
@@ -62,7 +66,7 @@ fn patterns(group: &[usize], point: &[f64], inputs: &Inputs) -> Vec<Move> {
 fn cluster_move(point: &[f64], links: &[Vec<usize>], inputs: &Inputs, random: &mut Random) -> Move {
     let mut cluster = links[random.below(links.len())].clone();
     let afresh = random.below(4) == 0;
-    while !afresh && random.unit() < tune!("growth", 0.5) {
+    while !afresh && random.unit() < GROWTH {
         let touching: Vec<_> = links.iter().filter(|link| link.iter().any(|v| cluster.contains(v))).collect();
         cluster.extend(touching[random.below(touching.len())]);
     }
@@ -85,13 +89,13 @@ fn cluster_move(point: &[f64], links: &[Vec<usize>], inputs: &Inputs, random: &m
 }
 
 /// A local optimum of the model, with the moves that were last tried from it.
-pub struct Summit {
+pub struct LocalOptimum {
     pub point: Point,
     pub expectation: Expectation,
     pub moves: Vec<(Move, Expectation)>,
 }
 
-impl Summit {
+impl LocalOptimum {
     /// Tries some moves, and makes the best if it gains.
     fn attempt(&mut self, moves: impl IntoIterator<Item = Move>, surface: &mut Surface, random: &mut Random) -> bool {
         let mut best: Option<(Point, Expectation)> = None;
@@ -113,7 +117,7 @@ impl Summit {
     /// Swaps, pairs of moves that fit a limit only together, and new values for linked variables.
     fn compounds(&self, links: &[Vec<usize>], inputs: &Inputs, random: &mut Random) -> Vec<Move> {
         let (point, mut compounds) = (&self.point, Vec::<Move>::new());
-        let count = tune!("compounds", COMPOUNDS as f64) as usize;
+        let count = COMPOUNDS;
         let classes: Vec<_> = inputs.classes.iter().flat_map(|class| class.iter().map(move |&v| (v, class))).collect();
         for _ in 0..count.min(classes.len()) * 2 {
             let (one, class) = classes[random.below(classes.len())];
@@ -140,32 +144,37 @@ impl Summit {
 }
 
 /// The variable that is `held` stays as it is at first, so that the others adapt to it.
-pub fn climb(start: Point, held: Option<usize>, links: &Links, surface: &mut Surface, random: &mut Random) -> Summit {
+pub fn climb(
+    start: Point,
+    held: Option<usize>,
+    links: &Links,
+    surface: &mut Surface,
+    random: &mut Random,
+) -> LocalOptimum {
     surface.move_base(&start);
     let inputs = surface.inputs;
-    let mut summit = Summit { expectation: surface.expect(&start), point: start, moves: Vec::new() };
-    for sweep in 0..tune!("sweeps", MOST_SWEEPS as f64) as usize {
-        let (mut variables, mut gained) = (inputs.active(&summit.point), false);
+    let mut optimum = LocalOptimum { expectation: surface.expect(&start), point: start, moves: Vec::new() };
+    for sweep in 0..MOST_SWEEPS {
+        let (mut variables, mut gained) = (inputs.active(&optimum.point), false);
         random.shuffle(&mut variables);
         variables.retain(|&variable| sweep > 1 || Some(variable) != held);
-        summit.moves.clear();
+        optimum.moves.clear();
         for variable in variables {
-            let targets = singles(variable, summit.point[variable], inputs, random);
-            // A step along an ordered variable can always gain a little, which is no reason for another sweep.
-            let before = summit.expectation.outcome();
-            summit.attempt(targets.into_iter().map(|target| smallvec![(variable, target)]), surface, random);
-            let after = summit.expectation.outcome();
-            gained |= after.violation < before.violation || after.value > before.value + tune!("least", 0.003);
+            let targets = singles(variable, optimum.point[variable], inputs, random);
+            let before = optimum.expectation.outcome();
+            optimum.attempt(targets.into_iter().map(|target| smallvec![(variable, target)]), surface, random);
+            let after = optimum.expectation.outcome();
+            gained |= after.violation < before.violation || after.value > before.value + LEAST_GAIN;
         }
         for group in &links.groups {
-            gained |= summit.attempt(patterns(group, &summit.point, inputs), surface, random);
+            gained |= optimum.attempt(patterns(group, &optimum.point, inputs), surface, random);
         }
         if !gained && held.is_some() && sweep <= 1 {
             break;
         }
-        if !gained && !summit.attempt(summit.compounds(&links.terms, inputs, random), surface, random) {
+        if !gained && !optimum.attempt(optimum.compounds(&links.terms, inputs, random), surface, random) {
             break;
         }
     }
-    summit
+    optimum
 }

@@ -5,10 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use super::posterior::Posterior;
 use super::regression::Regression;
-use super::tune;
 
 /// Residuals of up to this many standard deviations are Gaussian.
-const TYPICAL: f64 = 3.5;
+const TYPICAL: f64 = 3.8;
 /// The same without noise, where only a cliff makes an outlier.
 const TYPICAL_EXACT: f64 = 8.0;
 
@@ -26,8 +25,8 @@ impl Outliers {
     /// The variance to give a residual on top of its prediction's. It grows smoothly from zero to the residual's square.
     pub fn excess(self, residual: f64, variance: f64) -> f64 {
         let typical = match self {
-            Self::Any => tune!("typical", 3.8),
-            Self::Low if residual < 0.0 => tune!("typicalexact", TYPICAL_EXACT),
+            Self::Any => TYPICAL,
+            Self::Low if residual < 0.0 => TYPICAL_EXACT,
             _ => return 0.0,
         };
         let beyond = (residual * residual / variance - typical * typical).max(0.0);

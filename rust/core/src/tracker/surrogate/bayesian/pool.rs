@@ -1,4 +1,4 @@
-//! The joint posterior of a few hundred points. Between two rounds of the model, it takes each result by a Kalman
+//! The joint posterior of a hundred or so points. Between two rounds of the model, it takes each result by a Kalman
 //! update, and chooses the trials.
 //!
 //! A trial is worth what it tells about the choice between the leader and each alternative. The expected loss from a
@@ -15,7 +15,6 @@ use super::model::Model;
 use super::outliers::Outliers;
 use super::standardization::{Prediction, Standardization};
 use super::surface::{Limit, Surface, caution};
-use super::tune;
 use crate::bits::Row;
 use crate::kernel::Kernel;
 use crate::outcome::Outcome;
@@ -23,10 +22,26 @@ use crate::situation::{Deployment, Situation};
 use crate::statistics::{normal_below, quantile};
 use crate::strategy::Assessment;
 
+/// The squared standard score at which the doubt has fallen to a quarter.
+const DOUBTFUL: f64 = 4.5;
+/// A trial counts for an alternative by `r * (r + BOLDNESS)`, where `r` is their correlation. The square is the variance
+/// removed. The linear part is the knowledge gradient's near a tie, and favours trials that change many variables.
+const BOLDNESS: f64 = 0.9;
+/// The leader is part of every difference, so it would be repeated more often than pays.
+const LEADERS_SHARE: f64 = 0.6;
+/// The worth of settling whether a point is feasible, for each unit that it would gain; and the gain of a first feasible one.
+const FEASIBILITY: f64 = 10.0;
+const FIRST_FEASIBLE: f64 = 100.0;
+/// A leader that promises this many deviations of the noise over all that was evaluated is checked at once.
+const PROMISING: f64 = 2.5;
+/// A change of context that decorrelates the model by less than this needs no new pool.
+const SAME_CONTEXT: f64 = 0.002;
+/// The quantile of the members' means that stands for a random point.
+const RANDOM_RANK: f64 = 0.04;
+
 /// Stands in for the normal density at a standard score. Its tails are heavier, since the model may be wrong.
 pub fn doubt(score: f64) -> f64 {
-    let base = 1.0 / (1.0 + score * score / tune!("tail", 4.5));
-    if tune!("tailpower", 2.0) < 1.5 { base } else { base * base }
+    (1.0 + score * score / DOUBTFUL).powi(-2)
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -114,7 +129,7 @@ impl Pool {
             covariance,
             noise: regression.covariance.noise.value,
             standardization: regression.standardization,
-            wander: tune!("wander", 1.0) * surface.objective.wander(),
+            wander: surface.objective.wander(),
             context: surface.situation.context.clone(),
             deployment: surface.situation.deployment.clone(),
             slope: surface.slope,
@@ -127,9 +142,7 @@ impl Pool {
     pub fn holds_in(&self, situation: &Situation, model: &Model) -> bool {
         let [then, now] =
             [&self.context, &situation.context].map(|context| model.inputs.point(&self.members[0].row, context, 0));
-        let near = model
-            .regressions()
-            .all(|regression| regression.covariance.change(&then, &now) < tune!("samecontext", 0.002));
+        let near = model.regressions().all(|regression| regression.covariance.change(&then, &now) < SAME_CONTEXT);
         near && situation.known.is_none() && situation.deployment == self.deployment
     }
 
@@ -141,7 +154,7 @@ impl Pool {
     pub fn leader(&self, eligible: impl Fn(&Member) -> bool) -> Option<usize> {
         let rank = |&index: &usize| {
             let Member { mean, price, violation, .. } = self.members[index];
-            Outcome::new(mean - price - tune!("shy", 0.0) * self.covariance[(index, index)].max(0.0).sqrt(), violation)
+            Outcome::new(mean - price, violation)
         };
         (0..self.members.len()).rev().filter(|&index| eligible(&self.members[index])).max_by_key(rank)
     }
@@ -151,7 +164,7 @@ impl Pool {
         let leader =
             self.leader(|_| true).filter(|&leader| !self.members[leader].verified && !self.members[leader].asked)?;
         let promise = self.leader(|member| member.verified).map_or(0.0, |rival| self.net(leader) - self.net(rival));
-        (cautious || promise > tune!("check", 2.5) * self.noise.sqrt()).then_some(leader)
+        (cautious || promise > PROMISING * self.noise.sqrt()).then_some(leader)
     }
 
     /// The variance of the noise, over that of a member's difference from the leader.
@@ -229,25 +242,24 @@ impl Pool {
             stakes[index] = doubt((self.net(index) - self.net(leader)) / deviation) * member.feasibility * deviation;
             precisions[index] = 1.0 / deviation;
         }
-        let linear = tune!("linear", 0.7);
         let mut worth = |index: usize| {
             let (column, member) = (planned.column(index), &self.members[index]);
             let scale = 1.0 / (column[index].max(0.0) + self.wander + self.noise / count).sqrt();
             for ((share, cell), precision) in shares.iter_mut().zip(column).zip(&precisions) {
                 let correlation = (cell - column[leader]).abs() * scale * precision;
-                *share = correlation * (correlation + linear);
+                *share = correlation * (correlation + BOLDNESS);
             }
             // Until something is feasible, finding it is all that counts.
             let gain = (self.net(index) - self.net(leader)).max(0.0);
-            let prize = if self.members[leader].violation > 0.0 { 100.0 } else { gain };
-            dot(&shares, &stakes) * if index == leader { tune!("leaderworth", 0.5) } else { 1.0 }
-                + if member.asked { 0.0 } else { tune!("prize", 10.0) * prize * member.decidable }
+            let prize = if self.members[leader].violation > 0.0 { FIRST_FEASIBLE } else { gain };
+            dot(&shares, &stakes) * if index == leader { LEADERS_SHARE } else { 1.0 }
+                + if member.asked { 0.0 } else { FEASIBILITY * prize * member.decidable }
         };
         let scored = (0..size).filter(|&index| eligible(&self.members[index])).map(|index| (worth(index), index));
         let (worth, index) = scored.max_by(|a, b| a.0.total_cmp(&b.0))?;
         let best = self.leader(|_| true)?;
-        let range =
-            self.members[best].mean - quantile(&mut self.members.iter().map(|m| m.mean).collect::<Vec<_>>(), 0.04);
+        let range = self.members[best].mean
+            - quantile(&mut self.members.iter().map(|m| m.mean).collect::<Vec<_>>(), RANDOM_RANK);
         Some((index, Prospect { worth, range, behind: (self.net(best) - self.net(leader)).max(0.0) }))
     }
 }

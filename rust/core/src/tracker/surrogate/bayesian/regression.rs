@@ -2,14 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::covariance::Covariance;
+use super::covariance::{Covariance, Sum};
 use super::gram::Gram;
 use super::inputs::{Inputs, Point};
 use super::outliers::Outliers;
+use super::pieces::{Piece, Pieces};
 use super::posterior::Posterior;
 use super::regimes::{Regime, Regimes};
 use super::standardization::Standardization;
-use super::{cycles, fit, jumps, structure, tune};
+use super::{cycles, fit, jumps, structure};
 use crate::random::Random;
 use crate::statistics::quantile;
 
@@ -23,7 +24,15 @@ const PRESENT_SHARE: usize = 4;
 
 /// What a regime is taken to keep after a change, until its records say more.
 const KEPT_AT_FIRST: f64 = 0.7;
+/// The share of a regime's records, from its oldest, among which one is dropped; more, once a cycle makes old ones useful.
+const THINNED: f64 = 0.5;
+const THINNED_IN_CYCLE: f64 = 0.8;
+/// The weights take a step when this share of the records is new, and several if most are.
+const REFIT_SHARE: f64 = 0.12;
 const COLD_STEPS: usize = 6;
+/// Records that it takes to choose a transform, and to look for a cycle.
+const FEWEST_TO_TRANSFORM: usize = 10;
+const FEWEST_FOR_CYCLE: usize = 100;
 /// Probes take up to about this many evaluations to show a change.
 const FOUND_EARLIER: f64 = 60.0;
 
@@ -84,16 +93,16 @@ pub struct Regression {
     /// The time of the latest jump that is certain, and how many it has found since that no repeats bore out.
     pub certain: f64,
     pub unconfirmed: f64,
+    /// A change that no regime stands for yet.
     pub announced: Option<f64>,
-    /// Whether the values may be transformed.
-    transformed: bool,
+    pub pieces: Pieces,
 }
 
 impl Regression {
-    pub fn new(inputs: &Inputs, capacity: usize, transformed: bool) -> Self {
+    pub fn new(inputs: &Inputs, capacity: usize, pieces: Pieces, steady: bool) -> Self {
         Self {
             records: Vec::new(),
-            covariance: Covariance::new(inputs),
+            covariance: Covariance::new(inputs, pieces, steady),
             regimes: Regimes::default(),
             standardization: Standardization::IDENTITY,
             gram: Gram::default(),
@@ -108,7 +117,7 @@ impl Regression {
             certain: 0.0,
             unconfirmed: 0.0,
             announced: None,
-            transformed,
+            pieces,
         }
     }
 
@@ -117,7 +126,7 @@ impl Regression {
     }
 
     pub fn outliers(&self) -> Outliers {
-        match (self.two_valued(), self.exact) {
+        match (self.two_valued() || !self.pieces.has(Piece::Outliers), self.exact) {
             (true, _) => Outliers::None,
             (_, true) => Outliers::Low,
             _ => Outliers::Any,
@@ -169,21 +178,18 @@ impl Regression {
     /// Drops an old record of the regime that has more than its share. Earlier regimes may come back.
     fn evict(&mut self) {
         let ranges = self.ranges();
-        let share = |index: usize| {
-            ranges[index].len()
-                * if index + 1 == ranges.len() { 1 } else { tune!("present", PRESENT_SHARE as f64) as usize }
-        };
+        let share = |index: usize| ranges[index].len() * if index + 1 == ranges.len() { 1 } else { PRESENT_SHARE };
         let fullest = (0..ranges.len()).rev().max_by_key(|&index| share(index)).expect("there is a regime");
         // Thinning the older records, rather than dropping the oldest, reaches further back, where a cycle may show.
         let older =
-            ranges[fullest].len() as f64 * if self.covariance.period().is_some() { 0.8 } else { tune!("thin", 0.5) };
+            ranges[fullest].len() as f64 * if self.covariance.period().is_some() { THINNED_IN_CYCLE } else { THINNED };
         self.records.remove(ranges[fullest].start + (Random::new(self.added).unit() * older) as usize);
     }
 
     /// Hears of a change that others have seen. Unless it is the jump that the records have just shown, the next
     /// update starts a regime there, or earlier if the records say so.
     pub fn announce(&mut self, time: f64) {
-        if time > self.found + FOUND_EARLIER {
+        if time > self.found + FOUND_EARLIER && self.pieces.has(Piece::Jumps) {
             self.announced.replace(time).into_iter().for_each(|earlier| self.jump(earlier, KEPT_AT_FIRST));
         }
         (self.found, self.reported, self.certain) = (f64::NEG_INFINITY, true, time);
@@ -194,8 +200,9 @@ impl Regression {
         self.regimes.0.retain(|regime| regime.start < start);
         self.regimes.0.push(Regime { start, back: 1, kept });
         if self.regimes.0.len() > MOST_REGIMES {
-            self.records.drain(self.ranges()[0].clone());
+            self.records.drain(..self.ranges()[0].end.min(self.records.len().saturating_sub(1)));
             self.regimes.0.remove(0);
+            self.regimes.0[0].start = f64::NEG_INFINITY;
         }
         self.records
             .iter_mut()
@@ -240,7 +247,7 @@ impl Regression {
 
     pub fn transforms(&self) -> Vec<Standardization> {
         let values: Vec<f64> = self.records.iter().map(|record| record.value).collect();
-        let free = self.transformed && !self.two_valued() && values.len() >= tune!("transformfrom", 10.0) as usize;
+        let free = self.pieces.has(Piece::OutputTransform) && !self.two_valued() && values.len() >= FEWEST_TO_TRANSFORM;
         let shapes = if free { Standardization::candidates(&values) } else { vec![Standardization::IDENTITY] };
         shapes.into_iter().map(|shape| self.with_unit(shape)).collect()
     }
@@ -257,10 +264,10 @@ impl Regression {
 
     /// Brings the fit up to date with the records. Returns the posterior, and any news of a jump.
     pub fn update(&mut self, inputs: &Inputs, groups: &[Vec<usize>], random: &mut Random) -> (Posterior, Option<Jump>) {
-        let size = self.records.len();
         if self.cold() {
             self.announced.take().into_iter().for_each(|time| self.jump(time, KEPT_AT_FIRST));
         }
+        let size = self.records.len();
         if size <= fit::FEWEST_RECORDS || self.unfitted >= size && self.standardization == Standardization::IDENTITY {
             self.standardization = self.with_unit(Standardization::IDENTITY);
         }
@@ -277,6 +284,9 @@ impl Regression {
             self.jump(start, kept);
             (self.found, self.reported, self.unconfirmed) = (start, false, self.unconfirmed + 1.0);
         }
+        if self.records.len() < size {
+            posterior = self.posterior();
+        }
         let present = self.ranges().pop().map_or(0, |range| range.len());
         let comparing = self.regimes.0.len() > 1 && jumps::worth_comparing(present, self.compared_at);
         if comparing {
@@ -286,17 +296,11 @@ impl Regression {
         if comparing || finding.outliers || finding.jump.is_some() || announced.is_some() {
             posterior = Posterior::new(self);
         }
-        if size > fit::FEWEST_RECORDS && self.unfitted as f64 >= size as f64 * tune!("fitshare", 0.12) {
-            let steps = if self.cold() {
-                COLD_STEPS
-            } else if size < 60 {
-                tune!("earlysteps", 1.0) as usize
-            } else {
-                1
-            };
+        if size > fit::FEWEST_RECORDS && self.unfitted as f64 >= size as f64 * REFIT_SHARE {
+            let steps = if self.cold() { COLD_STEPS } else { 1 };
             self.unfitted = 0;
             (0..steps).for_each(|_| self.refit(&mut posterior, inputs, random));
-            if size > 100 {
+            if size > FEWEST_FOR_CYCLE && self.pieces.has(Piece::Cycles) {
                 cycles::search(self, &mut posterior, inputs, random);
             }
         }
@@ -316,7 +320,11 @@ impl Regression {
 
     fn refit(&mut self, posterior: &mut Posterior, inputs: &Inputs, random: &mut Random) {
         let inverse = posterior.factor.inverse();
-        let candidates = structure::shortlist(self, inputs, posterior, &inverse, random);
+        let candidates = if self.pieces.has(Piece::InteractionTerms) {
+            structure::shortlist(self, inputs, posterior, &inverse, random)
+        } else {
+            Sum::default()
+        };
         fit::improve(self, inputs, candidates, posterior, &inverse);
         self.gram = Gram::default();
         *posterior = self.posterior();

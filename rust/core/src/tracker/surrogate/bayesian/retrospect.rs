@@ -1,6 +1,7 @@
 //! The model fitted afresh to a part of the history, to answer questions. It leaves the search as it is.
 
 use super::model::{Model, Posteriors};
+use super::pieces::Pieces;
 use super::predictor::Predictor;
 pub use super::standardization::Prediction;
 use crate::bits::Row;
@@ -41,7 +42,7 @@ impl Retrospect {
             variables <= MOST_VARIABLES,
             "the objective is not known exactly yet, and a statistical model takes at most {MOST_VARIABLES} variables, not {variables}"
         );
-        let mut model = Model::new(space, situation, MOST_OBSERVATIONS);
+        let mut model = Model::new(space, situation, MOST_OBSERVATIONS, Pieces::default());
         model.objective.exact = exact;
         for &(time, observation) in observations {
             model.record(time, observation, 0.0, situation);

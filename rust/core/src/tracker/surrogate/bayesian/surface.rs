@@ -54,7 +54,13 @@ pub struct Surface<'a> {
 }
 
 impl<'a> Surface<'a> {
-    pub fn new(model: &'a Model, posteriors: &'a Posteriors, situation: &'a Situation, base: &Point) -> Self {
+    pub fn new(
+        model: &'a Model,
+        posteriors: &'a Posteriors,
+        situation: &'a Situation,
+        base: &Point,
+        focus: Option<Focus>,
+    ) -> Self {
         let limit = |(constraint, posterior): (&'a Constraint, _)| {
             let mut predictor = Predictor::new(&constraint.regression, posterior, base);
             let deviation = predictor.marginals(std::slice::from_ref(base)).variance(0).sqrt();
@@ -66,7 +72,7 @@ impl<'a> Surface<'a> {
         let standardization = model.objective.standardization;
         let slope = standardization.slope(standardization.invert(objective.mean(base)));
         let deployed = situation.deployment.as_ref().map(|d| model.inputs.point(&d.row, &situation.context, 0));
-        Self { inputs: &model.inputs, situation, objective, limits, focus: None, deployed, slope }
+        Self { inputs: &model.inputs, situation, objective, limits, focus, deployed, slope }
     }
 
     pub fn move_base(&mut self, base: &[f64]) {
@@ -87,7 +93,10 @@ impl<'a> Surface<'a> {
         let Some((deployment, deployed)) = self.situation.deployment.as_ref().zip(self.deployed.as_ref()) else {
             return (0.0, 0.0);
         };
-        let moved = || (0..self.inputs.variables()).filter(|&variable| point[variable] != deployed[variable]);
+        let moved = || {
+            (0..self.inputs.variables())
+                .filter(|&variable| point[variable] != deployed[variable] && deployment.placed(variable))
+        };
         let over = deployment.max_moves.map_or(0.0, |most| moved().count() as f64 - most as f64);
         (self.slope * moved().map(|variable| deployment.costs[variable]).sum::<f64>(), over)
     }

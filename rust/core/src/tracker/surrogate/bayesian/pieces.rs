@@ -1,0 +1,34 @@
+//! The pieces of the model that can be left out, to measure what each adds.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Piece {
+    /// Effects and a level that change with time.
+    Drift,
+    Jumps,
+    Cycles,
+    Outliers,
+    OutputTransform,
+    /// Terms for the pairs and groups that the data show.
+    InteractionTerms,
+    /// Terms over variables that share a domain: loads, partners and differences.
+    ClassTerms,
+    Excursions,
+}
+
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Pieces {
+    omitted: u8,
+}
+
+impl Pieces {
+    pub fn without(omitted: impl IntoIterator<Item = Piece>) -> Self {
+        Self { omitted: omitted.into_iter().fold(0, |omitted, piece| omitted | 1 << piece as u8) }
+    }
+
+    pub fn has(self, piece: Piece) -> bool {
+        self.omitted >> piece as u8 & 1 == 0
+    }
+}

@@ -1,0 +1,76 @@
+//! A round: fits the model, searches it, and draws up a new pool.
+
+use super::excursion::Excursions;
+use super::model::CAPACITY;
+use super::moves::Links;
+use super::pool::{Member, Pool};
+use super::regression::Jump;
+use super::surface::Surface;
+use super::{Bayesian, candidates, structure};
+use crate::bits::Row;
+use crate::tracker::shared::Shared;
+
+/// A round is due when one record in this many is new, which holds the cost of an evaluation near a third of a millisecond.
+const RECORDS_PER_RESULT: f64 = 32.0;
+/// The share of that interval after which a round comes if a jump is suspected, or an excursion is due.
+const HURRIED: f64 = 0.4;
+/// A pool has no more trials worth making.
+const MOST_TRIALS: usize = 48;
+
+impl Bayesian {
+    pub(super) fn round_due(&self) -> bool {
+        let records = self.model.as_ref().map_or(0, |model| model.objective.records.len());
+        let hurry = if self.alarmed() || self.excursions.due() { HURRIED } else { 1.0 };
+        let wanted = self.news > hurry * self.effort.thrift() * records as f64 / RECORDS_PER_RESULT
+            || self.trials >= MOST_TRIALS;
+        records > 0 && (self.pool.is_none() || self.outdated || wanted && self.effort.affords_round())
+    }
+
+    /// The points that the next pool must hold, the leader first.
+    fn known<'a>(&'a self, shared: &'a Shared) -> impl Iterator<Item = &'a Row> {
+        let leaders = [|_: &Member| true, |member: &Member| member.in_focus];
+        let leaders =
+            self.pool.iter().flat_map(move |pool| leaders.map(|test| Some(&pool.members[pool.leader(test)?].row)));
+        let held = [Some(&shared.best.row), shared.situation.deployment.as_ref().map(|deployment| &deployment.row)];
+        let held = leaders.chain(held).chain([self.assessment.as_ref().map(|assessment| &assessment.row)]).flatten();
+        held.chain(&self.awaited).chain(&self.finds)
+    }
+
+    pub(super) fn round(&mut self, shared: &mut Shared) {
+        let Some(mut model) = self.model.take() else { return };
+        let small = |group: &&[usize]| model.inputs.combinations(group) <= structure::LARGEST_TABLE;
+        let groups: Vec<Vec<usize>> = shared.links.groups().filter(small).map(<[_]>::to_vec).collect();
+        let posteriors = model.update(&groups, &mut shared.random);
+        match &posteriors.jump {
+            Some(_) if shared.noise.is_none() => self.doubt(shared),
+            Some(Jump::Suspected(witnesses)) => {
+                let rows = witnesses.iter().map(|point| model.inputs.row(point));
+                self.repeats =
+                    rows.filter(|row| shared.situation.allows(&shared.space, row)).map(|row| (row, 1)).collect();
+            }
+            Some(Jump::Confirmed(time)) => self.jump = Some(*time),
+            None => {}
+        }
+        let (situation, now) = (&shared.situation, shared.situation.history.now());
+        let known: Vec<_> = self.known(shared).map(|row| model.inputs.point(row, &situation.context, now)).collect();
+        if posteriors.jump.is_some() {
+            self.excursions = Excursions::default();
+        } else if self.excursions.due() {
+            self.excursions.turn(&known[0], &model.objective.covariance, &model.inputs, &mut shared.random);
+        }
+
+        let mut surface = Surface::new(&model, &posteriors, situation, &known[0], self.excursions.focus);
+        let links = Links { groups, terms: model.objective.covariance.links(&model.inputs) };
+        let mut pool = Pool::new(candidates::choose(known, &links, &mut surface, &mut shared.random), &mut surface);
+        for row in &self.awaited {
+            pool.find(row).into_iter().for_each(|index| pool.plan(index, 1.0));
+        }
+        for (_, observation) in situation.history.since(model.last_jump().max(now.saturating_sub(CAPACITY as u64))) {
+            pool.find(&observation.row).into_iter().for_each(|index| pool.verify(index, observation.outcome));
+        }
+        self.effort.review(&model, situation);
+        self.calm(posteriors.jump.is_some());
+        self.finds.drain(..self.finds.len().saturating_sub(1));
+        (self.model, self.pool, self.news, self.trials, self.outdated) = (Some(model), Some(pool), 0.0, 0, false);
+    }
+}

@@ -1,0 +1,130 @@
+use super::covariance::Family;
+use super::gram::Gram;
+use super::inputs::{Inputs, Point};
+use super::pieces::Pieces;
+use super::predictor::Predictor;
+use super::regimes::{Regime, Regimes};
+use super::regression::{Jump, Regression};
+use super::standardization::Standardization;
+use crate::random::Random;
+use crate::space::{Domain, Space};
+
+/// Four unordered variables of three levels, and three ordered ones.
+fn inputs() -> Inputs {
+    let domain = |last, ordered| Domain { last, ordered, class: u32::from(ordered), ..Domain::default() };
+    Inputs::new(&Space::new([(domain(2, false), 4), (domain(20, true), 3)]), &Space::default())
+}
+
+fn point(time: usize, inputs: &Inputs, random: &mut Random) -> Point {
+    inputs.point(&inputs.space.random(random), &[], time as u64)
+}
+
+/// Fitted as a run would, to values with a noise of about 0.03. Returns the times of the jumps that it suspected.
+fn fitted(count: usize, objective: impl Fn(&[f64]) -> f64) -> (Regression, Vec<f64>) {
+    let (inputs, mut random, mut jumps) = (inputs(), Random::new(1), Vec::new());
+    let mut regression = Regression::new(&inputs, 300, Pieces::default(), false);
+    for time in 0..count {
+        let point = point(time, &inputs, &mut random);
+        regression.add(&point, objective(&point) + 0.1 * (random.unit() - 0.5), 0.0);
+        if time % 5 == 4 && matches!(regression.update(&inputs, &[], &mut random).1, Some(Jump::Suspected(_))) {
+            jumps.push(regression.regimes.current().start);
+        }
+    }
+    (regression, jumps)
+}
+
+fn additive(point: &[f64]) -> f64 {
+    point[0] - f64::from(point[1] == 1.0) + 4.0 * (point[4] - 0.3).powi(2)
+}
+
+#[test]
+fn a_gram_matrix_that_follows_its_records_equals_a_fresh_one() {
+    let (mut regression, _) = fitted(320, additive);
+    let (inputs, mut random) = (inputs(), Random::new(2));
+    [320, 100, 321].into_iter().for_each(|time| regression.add(&point(time, &inputs, &mut random), 1.0, 0.0));
+    let followed = regression.posterior();
+    regression.gram = Gram::default();
+    assert_eq!(followed.weights, regression.posterior().weights);
+}
+
+#[test]
+fn predictions_are_the_same_from_any_base_and_near_the_truth() {
+    let (mut regression, jumps) = fitted(120, additive);
+    let (posterior, inputs, mut random) = (regression.posterior(), inputs(), Random::new(2));
+    let points: Vec<Point> = (0..20).map(|_| point(120, &inputs, &mut random)).collect();
+    let mut predictor = Predictor::new(&regression, &posterior, &points[0]);
+    let marginals = predictor.marginals(&points);
+    let joint = predictor.covariance(&points, &marginals);
+    for (index, point) in points.iter().enumerate() {
+        let mean = Predictor::new(&regression, &posterior, point).mean(point);
+        let apart = joint[(index, index)] + joint[(0, 0)] - 2.0 * joint[(index, 0)];
+        assert!(
+            (mean - marginals.means[index]).abs() < 1e-7
+                && (joint[(index, index)] - marginals.variance(index)).abs() < 1e-7
+        );
+        assert!((apart - marginals.deviation_from_base(index).powi(2)).abs() < 1e-7);
+        assert!((regression.standardization.invert(mean) - additive(point)).abs() < 0.08);
+    }
+    assert_eq!(jumps, []);
+}
+
+#[test]
+fn the_fit_finds_the_noise_and_gives_outliers_no_weight() {
+    let (regression, jumps) = fitted(200, |point| additive(point) + if point[7] % 40.0 == 39.0 { 30.0 } else { 0.0 });
+    let noise = regression.standardization.restore(
+        regression.standardization.apply(1.0),
+        regression.covariance.noise.value,
+        0.0,
+    );
+    assert!((0.02..0.04).contains(&noise.deviation), "{noise:?}");
+    let outliers = regression.records.iter().filter(|record| record.excess > 100.0 * regression.covariance.noise.value);
+    assert_eq!(outliers.map(|record| record.time()).collect::<Vec<_>>(), [39.0, 79.0, 119.0, 159.0, 199.0]);
+    assert_eq!(jumps, []);
+}
+
+#[test]
+fn a_pair_that_interacts_gets_a_term() {
+    let (regression, _) = fitted(150, |point| additive(point) + f64::from(point[2] == 2.0 && point[3] == 0.0));
+    let discovered = regression.covariance.effects.0.iter().filter(|term| term.weight.family == Family::Discovered);
+    let strongest = discovered.max_by(|a, b| a.weight.value.total_cmp(&b.weight.value));
+    assert_eq!(strongest.and_then(|term| term.feature.linked()), Some(vec![2, 3]));
+}
+
+#[test]
+fn jumps_are_dated_and_a_regime_that_comes_back_is_known() {
+    let away = |point: &[f64]| (80.0..160.0).contains(&point[7]);
+    let (regression, jumps) =
+        fitted(200, |point| if away(point) { 2.0 * point[5] - point[0] } else { additive(point) });
+    assert!(jumps.len() == 2 && (jumps[0] - 80.0).abs() <= 2.0 && (jumps[1] - 160.0).abs() <= 2.0, "{jumps:?}");
+    assert_eq!(regression.regimes.current().back, 2);
+}
+
+#[test]
+fn the_period_of_a_cycle_is_found() {
+    let tide = |point: &[f64]| libm::sin(point[7] * std::f64::consts::TAU / 150.0);
+    let (regression, _) = fitted(700, |point| tide(point) * (point[0] - point[1]) + point[4]);
+    assert!(
+        regression.covariance.period().is_some_and(|period| (period - 150.0).abs() < 5.0),
+        "{:?}",
+        regression.covariance.period()
+    );
+}
+
+#[test]
+fn regimes_are_correlated_through_their_parents() {
+    let regime = |back, kept| Regime { start: 0.0, back, kept };
+    let table = Regimes(vec![regime(1, 0.0), regime(1, 0.5), regime(2, 0.75)]).correlations();
+    assert_eq!(table, [[1.0, 0.5, 0.75], [0.5, 1.0, 0.375], [0.75, 0.375, 1.0]]);
+}
+
+#[test]
+fn every_transform_rises_and_can_be_undone() {
+    let values: Vec<f64> = (1..50).map(|rank| -libm::exp(f64::from(rank) / 10.0)).collect();
+    let transforms = Standardization::candidates(&values);
+    assert!(transforms.len() > 4);
+    for (transform, value) in transforms.into_iter().flat_map(|t| [-1e4, -20.0, -1.0, 300.0].map(|value| (t, value))) {
+        assert!((transform.invert(transform.apply(value)) - value).abs() < 1e-9 * value.abs());
+        let slope = (transform.apply(value + 1e-4) - transform.apply(value - 1e-4)) / 2e-4;
+        assert!((slope / transform.slope(value) - 1.0).abs() < 1e-4);
+    }
+}
