@@ -7,10 +7,45 @@ use super::recommendation::Confidence;
 use super::sample::{Evaluation, Sample};
 use super::sentinels::Sentinels;
 
+use crate::bits::Row;
 use crate::outcome::Outcome;
 use crate::strategy::{Finding, Strategy};
 
+/// The recommendation of an idle monitor. Nearly all of a population stays under it, and need only be counted.
+pub struct Ceiling {
+    row: Row,
+    value: f64,
+    /// Whether an equal repeat has nothing left to prove.
+    proven: bool,
+}
+
+impl Ceiling {
+    /// Whether an evaluation is feasible, no better, and no telling repeat. It has no unpredictable branch.
+    #[inline(always)]
+    pub fn covers(&self, Evaluation { row, outcome, .. }: Evaluation) -> bool {
+        let repeat = row.iter().zip(&self.row).fold(0, |differ, (a, b)| differ | a ^ b) == 0;
+        let expected = self.proven & (outcome.value == self.value);
+        (outcome.violation == 0.0) & (outcome.value <= self.value) & (!repeat | expected)
+    }
+}
+
 impl Monitor {
+    /// It holds until the next evaluation that it does not cover.
+    #[inline]
+    pub fn ceiling(&self) -> Option<Ceiling> {
+        let calm = self.idle() && self.settings.noisy != Some(true) && !self.found_change();
+        let held = self.incumbent.held().filter(|held| calm && held.outcome.feasible())?;
+        Some(Ceiling { row: held.row.clone(), value: held.outcome.value, proven: self.exactness.proven() })
+    }
+
+    /// All that [`Monitor::observe`] would do with an evaluation under the ceiling.
+    #[inline(always)]
+    pub fn count(&mut self, evaluation: Evaluation) {
+        self.now += 1;
+        self.failures.succeeded(evaluation);
+        self.sentinels.sample(evaluation);
+    }
+
     /// Takes an evaluation that the strategy asked for.
     #[inline]
     pub fn observe(&mut self, evaluation: Evaluation, strategy: &mut dyn Strategy) {

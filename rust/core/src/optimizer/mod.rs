@@ -272,15 +272,24 @@ impl Optimizer {
         }
         if !self.monitor.found_change() {
             let (monitor, engine) = (&mut self.monitor, &mut *self.engine);
+            let mut ceiling = monitor.ceiling();
             for (tag, evaluation) in evaluations() {
                 match tag {
-                    PROBE => {}
-                    TRIAL => monitor.revalue(evaluation, engine),
+                    PROBE => continue,
+                    TRIAL => {
+                        monitor.revalue(evaluation, engine);
+                        ceiling = monitor.ceiling();
+                        continue;
+                    }
+                    _ if ceiling.as_ref().is_some_and(|ceiling| ceiling.covers(evaluation)) => {
+                        monitor.count(evaluation)
+                    }
                     _ => {
                         monitor.observe(evaluation, engine);
-                        engine.receive(tag, evaluation.row, evaluation.outcome);
+                        ceiling = monitor.ceiling();
                     }
                 }
+                engine.receive(tag, evaluation.row, evaluation.outcome);
             }
         }
         self.ledger.hand_back(proposals, told);
