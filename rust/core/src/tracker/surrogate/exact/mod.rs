@@ -87,6 +87,8 @@ pub struct Surrogate {
     predicted_moves: PredictedMoves,
     /// The number of terms when it was last validated, unless the additivity test has been repeated since.
     validated_terms: Option<usize>,
+    /// The tolerance when it was last validated, which is in the units of its weights even if the objective's are new.
+    tolerance: f64,
     /// It has been trusted in this epoch.
     was_trusted: bool,
     /// Stale weights to measure before test points are tried again, since those only came upon known terms.
@@ -113,6 +115,7 @@ impl Surrogate {
             search: Search::default(),
             predicted_moves: PredictedMoves::default(),
             validated_terms: None,
+            tolerance: f64::MAX,
             was_trusted: false,
             measurements_due: 0,
             rested_at: 0,
@@ -195,7 +198,7 @@ impl Surrogate {
             Phase::Anchored(_) => return,
             _ => {}
         }
-        self.model.move_anchor(&shared.best.row, shared.scale.tolerance(0));
+        self.model.move_anchor(&shared.best.row, shared.scale.tolerance(0).min(self.tolerance));
         (self.anchor_outcome, self.phase) = (shared.best.outcome, Phase::Anchored(shared.clock));
         self.model.constant = shared.scale.merit(self.anchor_outcome);
         self.screening = Screening::new(&self.model, &self.coefficient_update, shared);
@@ -209,7 +212,7 @@ impl Surrogate {
         if self.validated() {
             self.trust.restore();
             self.journal.note_validated(shared.clock);
-            (self.validated_terms, shared.confirmed) = (Some(terms), true);
+            (self.validated_terms, self.tolerance, shared.confirmed) = (Some(terms), shared.scale.tolerance(0), true);
             self.was_trusted |= self.trusted();
         } else if !borne_out {
             self.trust.spend();
