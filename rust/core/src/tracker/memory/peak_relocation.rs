@@ -45,7 +45,7 @@ struct Job {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct PeakRelocation {
     groups: Vec<Group>,
-    /// They are from a model that was proven in the last epoch.
+    /// They are from a model that was proven in the last epoch, or their own hypotheses have kept fitting.
     current: bool,
     /// The best pattern of every group so far. Groups are independent, so its merit is known without asking.
     base: Row,
@@ -218,7 +218,7 @@ impl Proposer for PeakRelocation {
 
     fn changed(&mut self, shared: &mut Shared) {
         let tables = shared.facts.past_model.as_mut().and_then(|past| past.tables.take());
-        self.current = tables.is_some();
+        self.current = tables.is_some() || self.current && self.refuted <= 0;
         tables.into_iter().for_each(|tables| self.learn(tables, shared));
         self.cancel();
     }

@@ -63,6 +63,11 @@ impl CoefficientUpdate {
         self.unmeasured == 0
     }
 
+    /// Whether terms have been added in this epoch.
+    pub fn grown(&self) -> bool {
+        self.status.len() > self.inherited
+    }
+
     pub fn measured(&self, id: usize) -> bool {
         matches!(self.status.get(id), Some(Status::Same | Status::Changed))
     }

@@ -290,8 +290,8 @@ impl Proposer for Surrogate {
 
     fn changed(&mut self, shared: &mut Shared) {
         if self.anchored() {
-            if self.coefficient_update.complete() {
-                // Weights that a change has moved are no sign that they cannot be learned.
+            if self.coefficient_update.complete() || self.trust.proven && !self.coefficient_update.grown() {
+                // Weights that a change has moved are no sign that they cannot be learned, however short the epoch.
                 self.trust.forgive(self.model.terms().len());
             }
             shared.facts.past_model.iter().for_each(|past| self.resume(&past.polynomial, shared));
