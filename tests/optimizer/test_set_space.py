@@ -154,7 +154,9 @@ def test_a_batch_of_the_old_space_is_counted_and_not_used():
     assert (opt.result().nfev, opt.run(misplaced, max_evals=500).fun) == (303, 0)
 
 
-@pytest.mark.parametrize("keywords", [{}, {"batch_size": 7}, {"workers": ThreadPoolExecutor(2)}], ids=str)
+@pytest.mark.parametrize(
+    "keywords", [{}, {"batch_size": 7}, {"workers": ThreadPoolExecutor(2)}], ids=["alone", "batches", "workers"]
+)
 @pytest.mark.parametrize("caller", ["loop", "callback", "objective"])
 def test_the_space_may_change_in_the_middle_of_a_run(caller, keywords):
     opt, sizes, once = solved(), [], threading.Lock()

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::model::Model;
 use crate::estimate::Estimate;
 use crate::situation::Situation;
-use crate::tracker::scheduler::{Claim, DECISIVE, fading};
+use crate::tracker::scheduler::{Claim, DECISIVE, URGENT, fading};
 use crate::tracker::shared::Shared;
 
 /// With more variables, its records are too few to tell their effects apart.
@@ -18,6 +18,9 @@ const MOST_EXACT_VARIABLES: usize = 80;
 const OPENING: u64 = 100;
 /// On an exact objective it gives way after this many evaluations without a gain, and one for each variable.
 const PATIENCE: f64 = 100.0;
+/// After this share of that, its weight leaves hill climbing a part, in case the model is wrong about the neighbours.
+const UNCHALLENGED: f64 = 0.12;
+const CHALLENGED: f64 = 3.0 * URGENT;
 /// Under noise, it begins to fade after so many evaluations without a jump. A larger budget says that evaluations are
 /// cheap: then it fades sooner, and rounds are rarer by a factor.
 const STRETCH: f64 = 1500.0;
@@ -131,7 +134,9 @@ impl Effort {
     pub fn claim(&self, alarmed: bool, shared: &Shared) -> Claim {
         if shared.noise.is_none() {
             let patience = PATIENCE + shared.space.len() as f64;
-            return Claim::routine(2.0 * DECISIVE * fading(shared.stagnation() as f64 / patience).powi(3));
+            let stagnation = shared.stagnation() as f64 / patience;
+            let weight = if stagnation < UNCHALLENGED { 2.0 * DECISIVE } else { CHALLENGED };
+            return Claim::routine(weight * fading(stagnation).powi(3));
         }
         if alarmed && self.affords_round() || !self.fading() {
             return Claim::routine(10.0 * DECISIVE);

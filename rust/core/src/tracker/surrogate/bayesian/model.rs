@@ -6,6 +6,7 @@ use super::inputs::Inputs;
 use super::pieces::{Piece, Pieces};
 use super::posterior::Posterior;
 use super::regression::{Jump, Regression};
+use crate::bits;
 use crate::estimate::update_rate;
 use crate::history::{Constraints, Observation};
 use crate::random::Random;
@@ -42,6 +43,10 @@ impl Constraint {
         let regression =
             Regression::new(inputs, CONSTRAINT_CAPACITY, Pieces::without([Piece::OutputTransform]), steady);
         Self { regression, limit: 0.0, disagreement: 0.0 }
+    }
+
+    pub fn of_failures(&self) -> bool {
+        self.limit > 0.0
     }
 
     pub fn noisy(&self) -> bool {
@@ -175,7 +180,8 @@ impl Model {
             few if few.len() <= MOST_CONSTRAINTS => Constraints::from_slice(few),
             many => Constraints::from_slice(&[many.iter().copied().fold(f64::MIN, f64::max)]),
         };
-        self.objective.add(&point, value, span);
+        let unknown = bits::ones(&observation.unknown).count() as f64 / self.inputs.variables() as f64;
+        self.objective.add_vague(&point, value, span, unknown);
         self.constraints
             .resize_with(self.constraints.len().max(values.len()), || Constraint::new(&self.inputs, situation.steady));
         for (constraint, value) in self.constraints.iter_mut().zip(values).filter(|(_, value)| value.is_finite()) {

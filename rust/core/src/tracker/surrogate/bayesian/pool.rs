@@ -55,6 +55,8 @@ pub struct Member {
     pub feasibility: f64,
     /// The share of the doubt about its feasibility that one evaluation would remove.
     decidable: f64,
+    /// The chance that its evaluation does not fail, taken with some caution.
+    survival: f64,
     /// Whether it has been evaluated without fault since the last jump.
     pub verified: bool,
     pub asked: bool,
@@ -102,6 +104,7 @@ impl Pool {
             violation: 0.0,
             feasibility: 1.0,
             decidable: 0.0,
+            survival: 1.0,
             verified: false,
             asked: false,
             in_focus: surface.focus.is_none_or(|(variable, coordinate)| point[variable] == coordinate),
@@ -117,6 +120,10 @@ impl Pool {
                 member.violation +=
                     (excess + caution(constraint) * deviation).max(0.0) * regression.standardization.unit;
                 member.feasibility *= feasibility;
+                if constraint.of_failures() {
+                    member.survival =
+                        (1.0 - regression.standardization.invert(mean + deviation / 2.0)).clamp(0.01, 1.0);
+                }
                 member.decidable +=
                     feasibility * (1.0 - feasibility) * variance / (variance + regression.covariance.noise.value);
             }
@@ -134,7 +141,10 @@ impl Pool {
             deployment: surface.situation.deployment.clone(),
             slope: surface.slope,
             outliers: regression.outliers(),
-            noisy_limits: surface.limits.iter().any(|limit| limit.constraint.noisy() && limit.constraint.limit == 0.0),
+            noisy_limits: surface
+                .limits
+                .iter()
+                .any(|limit| limit.constraint.noisy() && !limit.constraint.of_failures()),
         }
     }
 
@@ -252,7 +262,8 @@ impl Pool {
             // Until something is feasible, finding it is all that counts.
             let gain = (self.net(index) - self.net(leader)).max(0.0);
             let prize = if self.members[leader].violation > 0.0 { FIRST_FEASIBLE } else { gain };
-            dot(&shares, &stakes) * if index == leader { LEADERS_SHARE } else { 1.0 }
+            // A trial that fails tells nothing of the objective.
+            member.survival.powi(2) * dot(&shares, &stakes) * if index == leader { LEADERS_SHARE } else { 1.0 }
                 + if member.asked { 0.0 } else { FEASIBILITY * prize * member.decidable }
         };
         let scored = (0..size).filter(|&index| eligible(&self.members[index])).map(|index| (worth(index), index));

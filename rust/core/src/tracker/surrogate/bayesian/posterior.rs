@@ -36,7 +36,8 @@ impl Posterior {
                         *cell = effects * kept + level + offset;
                     }
                 }
-                matrix[(column, column)] += regression.covariance.noise.value / record.count + record.excess + jitter;
+                matrix[(column, column)] +=
+                    regression.covariance.noise.value / record.count + record.excess + record.vagueness + jitter;
             }
             matrix
         };

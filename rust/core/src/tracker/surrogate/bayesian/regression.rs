@@ -45,6 +45,8 @@ pub struct Record {
     pub count: f64,
     /// Variance on top of the noise, which makes an outlier count for little.
     pub excess: f64,
+    /// The share of its variables that it was not measured at, since the space has changed. That too adds variance.
+    pub vagueness: f64,
     /// It has not yet been held against a prediction.
     pub fresh: bool,
 }
@@ -140,6 +142,10 @@ impl Regression {
 
     /// Takes a finite value. It joins a record of the same point that is at most `span` older, if the two agree.
     pub fn add(&mut self, point: &[f64], value: f64, span: f64) {
+        self.add_vague(point, value, span, 0.0);
+    }
+
+    pub fn add_vague(&mut self, point: &[f64], value: f64, span: f64, vagueness: f64) {
         let (time, place) = point.split_last().expect("a point has a time");
         if self.two_valued() && !self.distinct.contains(&value) {
             self.distinct.push(value);
@@ -160,7 +166,7 @@ impl Regression {
         let position = self.records.partition_point(|record| record.time() <= *time);
         self.records.insert(
             position,
-            Record { id: self.added, point: point.to_vec(), value, count: 1.0, excess: 0.0, fresh: true },
+            Record { id: self.added, point: point.to_vec(), value, count: 1.0, excess: 0.0, vagueness, fresh: true },
         );
         (self.added, self.unfitted) = (self.added + 1, self.unfitted + 1);
         if self.records.len() > self.capacity {
