@@ -154,7 +154,7 @@ def test_a_region_that_always_fails_is_searched_around(forbidden):
 
 
 def test_unknown_parts_are_refused():
-    with pytest.raises(ValueError, match="without must be a tuple of some of .*memory, peak_relocation"):
+    with pytest.raises(ValueError, match=r"without must be a tuple of some of .*memory, peak_relocation"):
         ecga.Tracker(without=("luck",))
 
 
