@@ -18,6 +18,7 @@ nav:
   - Problems and measures: problems.md
   - Studies and plots: studies.md
   - The tracker: tracker.md
+  - The statistical model: statistical-model.md
   - The published algorithms: algorithms.md
   - Results on engineering jobs: jobs.md
   - Reproduction: reproduction.md

@@ -24,6 +24,9 @@ def cost(x):
 
 def trained(sd, seed, algorithm="tracker", max_evals=250):
     opt, rng = ecga.Optimizer(SPACE, direction="minimize", algorithm=algorithm, rng=seed), np.random.default_rng(seed)
+    if sd:  # a noisy search stays near its optimum, and need never see how the pair behaves elsewhere
+        logged = random_points(300)[-40:]
+        opt.observe(logged, [cost(x) + rng.normal(0, sd) for x in logged])
     opt.run(lambda x: cost(x) + rng.normal(0, sd), max_evals=max_evals)
     return opt
 

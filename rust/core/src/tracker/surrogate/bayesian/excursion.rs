@@ -30,6 +30,8 @@ pub struct Prospect {
     /// The leader's lead over a random point, and over the best point in focus.
     pub range: f64,
     pub behind: f64,
+    /// The best point in focus is expected to fail or to break a constraint.
+    pub barred: bool,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -43,12 +45,12 @@ pub struct Excursions {
 }
 
 impl Excursions {
-    pub fn note(&mut self, Prospect { worth, range, behind }: Prospect) {
+    pub fn note(&mut self, Prospect { worth, range, behind, barred }: Prospect) {
         let little = worth < (SETTLED * range).max(HOPELESS * behind);
         self.trials += 1;
         let little = little && (self.focus.is_none() || self.trials > SHORTEST);
         self.idle = if little { self.idle + 1 } else { 0 };
-        if self.focus.is_some() && behind == 0.0 {
+        if self.focus.is_some() && (behind == 0.0 || barred) {
             self.idle = PATIENCE;
         }
     }

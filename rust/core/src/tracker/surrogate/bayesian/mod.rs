@@ -117,7 +117,12 @@ impl Bayesian {
             let (index, prospect) = pool.most_informative(count as f64, new)?;
             // Under noise or drift, there is always more to learn around the optimum.
             if exact && shared.pieces.has(Piece::Excursions) {
+                let barred = prospect.barred && self.excursions.focus.is_some();
                 self.excursions.note(prospect);
+                if barred {
+                    self.outdated = true;
+                    return None;
+                }
             }
             Some(index)
         })?;

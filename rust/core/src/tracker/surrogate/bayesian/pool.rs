@@ -271,6 +271,8 @@ impl Pool {
         let best = self.leader(|_| true)?;
         let range = self.members[best].mean
             - quantile(&mut self.members.iter().map(|m| m.mean).collect::<Vec<_>>(), RANDOM_RANK);
-        Some((index, Prospect { worth, range, behind: (self.net(best) - self.net(leader)).max(0.0) }))
+        let behind = (self.net(best) - self.net(leader)).max(0.0);
+        let barred = self.members[leader].violation > 0.0 || self.members[leader].survival < 0.5;
+        Some((index, Prospect { worth, range, behind, barred }))
     }
 }

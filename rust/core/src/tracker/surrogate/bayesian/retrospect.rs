@@ -1,7 +1,8 @@
 //! The model fitted afresh to a part of the history, to answer questions. It leaves the search as it is.
 
+use super::covariance::{Family, Weight};
 use super::model::{Model, Posteriors};
-use super::pieces::Pieces;
+use super::pieces::{Piece, Pieces};
 use super::predictor::Predictor;
 pub use super::standardization::Prediction;
 use crate::bits::Row;
@@ -15,8 +16,9 @@ use crate::space::Space;
 /// Observations in one fit.
 pub const MOST_OBSERVATIONS: usize = 512;
 const MOST_VARIABLES: usize = 2048;
-/// Passes of the fit. Each takes several steps of the weights, and then reconsiders the latest regime.
-const PASSES: usize = 2;
+/// The search expects much interaction, which keeps it exploring. An answer should carry an effect from where it was
+/// seen to elsewhere, unless the records speak against that.
+const INTERACTION: f64 = 0.1;
 /// Points that are predicted between two looks at the interrupt.
 const CHUNK: usize = 256;
 
@@ -44,13 +46,17 @@ impl Retrospect {
         );
         let mut model = Model::new(space, situation, MOST_OBSERVATIONS, Pieces::default());
         model.objective.exact = exact;
+        model.objective.covariance.interaction = Weight::new(INTERACTION, Family::Single);
         for &(time, observation) in observations {
             model.record(time, observation, 0.0, situation);
         }
         ensure!(!model.objective.records.is_empty(), "there is nothing to go by until an evaluation has succeeded");
         changes.iter().for_each(|&change| model.announce(change));
         let (mut random, mut posteriors) = (Random::new(0), None);
-        for _ in 0..PASSES {
+        // The first pass has no outliers, or the few records far from the optimum would be taken for such.
+        // Neither has a transform, under which effects that add up in the user's units would seem to interact.
+        for omitted in [&[Piece::OutputTransform, Piece::Outliers][..], &[Piece::OutputTransform]] {
+            model.objective.pieces = Pieces::without(omitted.iter().copied());
             if interrupt() {
                 return Err(Error::Interrupted);
             }
