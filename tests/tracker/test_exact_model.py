@@ -112,3 +112,17 @@ def test_a_new_transform_after_a_change_is_fitted():
 def test_a_level_that_creeps_costs_next_to_nothing():
     box, clock = Traps(20), count()
     assert box(tracker(100).run(lambda x: box(x) + 1e-9 * next(clock), max_evals=2000).x) == box.optimum
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_copies_of_one_term_that_change_alike_are_not_taken_for_new_units(seed):
+    opt, powers = tracker(80, rng=seed), 1 << np.arange(8)
+
+    def bowl(centre):
+        return lambda x: -((x.reshape(10, 8) @ powers - centre) ** 2).sum()
+
+    assert opt.run(bowl(127.5), max_evals=4000).fun == -2.5
+    for centre in (120.5, 113.5, 106.5):
+        opt.notify_change()
+        assert cost(opt, bowl(centre), -2.5, 1000) <= 220
+        opt.run(bowl(centre), max_evals=1500)

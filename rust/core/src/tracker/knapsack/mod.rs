@@ -22,6 +22,8 @@ use crate::tracker::shared::Shared;
 
 /// Scans to make before concluding that there are no such ends.
 const MOST_SCANS: usize = 4;
+/// Evaluations per variable that a search takes at the least: a scan of either end.
+const SHORTEST_SEARCH: f64 = 2.0;
 /// Flips after which a scan can be judged hopeless.
 const SAMPLE: usize = 12;
 
@@ -40,6 +42,8 @@ pub struct Knapsack {
     /// Searches in a row that found no budget, and when to make the next.
     failures: u32,
     search_at: u64,
+    /// The last epoch was too short for a search, so none begins until this one has lasted longer.
+    hurried: bool,
     /// Tells the tickets of this scan from those of an abandoned one.
     era: u64,
 }
@@ -97,6 +101,7 @@ impl Proposer for Knapsack {
             _ if shared.noise.is_some() || shared.clock < self.search_at => 0.0,
             Some(_) => URGENT,
             None if !facts.repaired() || facts.model.proven => 0.0,
+            None if self.hurried && shared.age() < SHORTEST_SEARCH => 0.0,
             // A limit makes every variable seem to interact, so that must be ruled out before annealing takes over.
             None if shared.terrain.dense() && self.search_at == 0 => 20.0 * DECISIVE,
             None if shared.scale.constrained() => 2.0 * URGENT,
@@ -154,6 +159,7 @@ impl Proposer for Knapsack {
     /// The capacity is found again at once; profits and weights are measured again afterwards.
     fn changed(&mut self, shared: &mut Shared) {
         (self.scan, self.previous, self.origin, self.scans) = (None, None, None, 0);
+        self.hurried = shared.age() < SHORTEST_SEARCH;
         if let Some(budget) = &mut self.budget {
             budget.changed();
             self.search_at = shared.clock;

@@ -192,10 +192,18 @@ impl Climb {
     }
 }
 
+impl HillClimbing {
+    fn repaired(&self) -> bool {
+        self.climb.as_ref().is_some_and(|climb| climb.repaired)
+    }
+}
+
 impl Proposer for HillClimbing {
     fn claim(&self, shared: &Shared) -> Claim {
         let (facts, luck) = (&shared.facts, self.climb.as_ref().map_or(0.0, |climb| climb.luck));
-        let urgency = match facts.repaired() {
+        // The others stop waiting for a descent that short epochs never let end, but it is as urgent as before.
+        let repaired = facts.walking || self.repaired();
+        let urgency = match repaired {
             _ if facts.relocating => return Claim::IDLE,
             false if !facts.model.proven => URGENT,
             _ if facts.walking => 0.0,
@@ -211,8 +219,7 @@ impl Proposer for HillClimbing {
     }
 
     fn publish(&self, shared: &mut Shared) {
-        let repaired = self.climb.as_ref().is_some_and(|climb| climb.repaired);
-        shared.facts.descending = !repaired && self.unfinished < LONGEST_REPAIR * shared.singles.count();
+        shared.facts.descending = !self.repaired() && self.unfinished < LONGEST_REPAIR * shared.singles.count();
     }
 
     fn observe(&mut self, row: &[u64], outcome: Outcome, _: bool, shared: &mut Shared) {

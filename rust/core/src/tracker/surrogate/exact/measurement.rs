@@ -37,10 +37,12 @@ pub struct Measurement {
 pub struct Anomalies {
     /// Terms whose own points had no value: what they returned, and how many outcomes had had one by then.
     void: FxHashMap<usize, (f64, u64)>,
-    /// Until that has been decided: new weights over old ones where they are scattered, and all, with the old sizes.
-    scattered_factors: Vec<f64>,
+    /// Until that has been decided: new weights over old ones, with the old sizes; the scattered ones, and all.
+    scattered_factors: Vec<(f64, f64)>,
     factors: Vec<(f64, f64)>,
     factor_decided: bool,
+    /// The anchor's merit over what the last epoch's model gave it.
+    pub anchor_factor: f64,
 }
 
 impl Surrogate {
@@ -95,7 +97,7 @@ impl Surrogate {
         if !self.anomalies.factor_decided && old != 0.0 {
             self.anomalies.factors.push((weight / old, old.abs()));
             if scattered {
-                self.note_factor(weight / old, changed);
+                self.note_factor(weight / old, old.abs(), changed);
             }
         }
         !changed
@@ -116,11 +118,14 @@ impl Surrogate {
     }
 
     /// An objective in new units has all its weights multiplied by one factor, which need not be measured for each.
-    fn note_factor(&mut self, factor: f64, changed: bool) {
-        let Anomalies { scattered_factors, factors, factor_decided, .. } = &mut self.anomalies;
-        scattered_factors.push(factor);
+    fn note_factor(&mut self, factor: f64, size: f64, changed: bool) {
+        let Anomalies { scattered_factors, factors, factor_decided, anchor_factor, .. } = &mut self.anomalies;
+        scattered_factors.push((factor, size));
         let alike = |other: f64| (other - factor).abs() < FACTOR_PRECISION * factor;
-        let found = changed && scattered_factors.iter().filter(|&&other| alike(other)).count() == SAME_FACTOR;
+        let sizes = || scattered_factors.iter().filter(|other| alike(other.0)).map(|other| other.1);
+        // Equal weights may be copies of one term, which any change moves alike, so the anchor must agree with them.
+        let general = alike(*anchor_factor) || sizes().any(|other| (other - size).abs() > FACTOR_PRECISION * size);
+        let found = changed && general && sizes().count() >= SAME_FACTOR;
         *factor_decided = found || !changed || scattered_factors.len() == MOST_FACTORS;
         // The largest weight gives the factor most precisely.
         let largest = factors.iter().filter(|&&(other, _)| found && alike(other)).max_by(|a, b| a.1.total_cmp(&b.1));

@@ -200,8 +200,9 @@ impl Surrogate {
         }
         self.model.move_anchor(&shared.best.row, shared.scale.tolerance(0).min(self.tolerance));
         (self.anchor_outcome, self.phase) = (shared.best.outcome, Phase::Anchored(shared.clock));
-        self.model.constant = shared.scale.merit(self.anchor_outcome);
-        self.screening = Screening::new(&self.model, &self.coefficient_update, shared);
+        let merit = shared.scale.merit(self.anchor_outcome);
+        self.anomalies.anchor_factor = merit / std::mem::replace(&mut self.model.constant, merit);
+        self.screening.begin(&self.model, &self.coefficient_update, shared);
         self.coefficient_update.begin(&self.model);
         self.search.rebase();
     }

@@ -15,6 +15,8 @@ use crate::tracker::shared::Shared;
 const GROWTH: f64 = 1.5;
 /// A smaller pool saves nothing, since a single test gives a weight and perhaps a gain.
 const SMALLEST_POOL: usize = 4;
+/// A move counts as costing at least this share of the mean, so that neutral ones do not always go first.
+const LEAST_COST: f64 = 1.0 / 16.0;
 
 /// Indicators that were on together, with the merit that was measured or follows by subtraction.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -51,18 +53,25 @@ pub struct Screening {
     size: f64,
     /// Half the variables, or none in a model that has never been measured.
     largest: usize,
+    /// For each indicator, the epochs in a row that have ended before it was measured.
+    waited: Vec<u32>,
 }
 
 impl Screening {
     /// `update` is still that of the last epoch.
-    pub fn new(model: &Polynomial, update: &CoefficientUpdate, shared: &mut Shared) -> Self {
+    pub fn begin(&mut self, model: &Polynomial, update: &CoefficientUpdate, shared: &mut Shared) {
         let (basis, weight) = (model.basis(), |indicator: usize| model.terms()[indicator].weight);
         let mut order: Vec<usize> = (0..basis.len()).collect();
         shared.random.shuffle(&mut order);
-        // Those that the last epoch was too short for go first. Then moves that cost least are likeliest to gain now.
-        order.sort_by(|&a, &b| update.measured(a).cmp(&update.measured(b)).then(weight(b).total_cmp(&weight(a))));
+        let wait = |each| if update.measured(each) { 0 } else { self.waited.get(each).unwrap_or(&0).saturating_add(1) };
+        let waited: Vec<u32> = (0..basis.len()).map(wait).collect();
+        // Moves that cost least are likeliest to gain now. Waiting makes up for cost, so that each has its turn
+        // however short the epochs.
+        let least = LEAST_COST * order.iter().map(|&each| weight(each).abs()).sum::<f64>() / order.len() as f64;
+        let promise = |each: usize| (weight(each) - least) / (f64::from(waited[each]) + 1.0).powi(2);
+        order.sort_by(|&a, &b| promise(b).total_cmp(&promise(a)));
         let largest = if order.iter().any(|&each| weight(each) != 0.0) { basis.modelled().len() / 2 } else { 0 };
-        Self { untested: order.into(), mispredicted: Vec::new(), size: 1.0, largest }
+        *self = Self { untested: order.into(), mispredicted: Vec::new(), size: 1.0, largest, waited };
     }
 
     pub fn finished(&self) -> bool {
