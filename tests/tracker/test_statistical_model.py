@@ -98,3 +98,12 @@ def test_trials_keep_out_of_a_region_that_fails():
         failed += opt.history().value[20:].isna().sum()
         assert result.fun < 1e-3
     assert failed < 52  # 120 at random
+
+
+def test_a_start_deep_in_a_region_that_fails_is_soon_left():
+    space, start, waits = {name: ecga.Real(0, 1) for name in "abcd"}, dict.fromkeys("abcd", 1.0), []
+    for seed in range(10):
+        opt = ecga.Optimizer(space, direction="minimize", x0=start, rng=seed)
+        opt.run(lambda x: np.nan if x["a"] + x["b"] > 0.8 else x["c"], max_evals=25)
+        waits.append(opt.history().value.isna().cummin().sum())
+    assert np.mean(waits) < 8

@@ -46,7 +46,7 @@ use crate::error::{Error, Interrupt, NEVER, Result};
 use crate::outcome::Outcome;
 use crate::strategy::Assessment;
 use crate::tracker::proposers::{Proposer, Request};
-use crate::tracker::scheduler::Claim;
+use crate::tracker::scheduler::{Claim, DECISIVE};
 use crate::tracker::shared::Shared;
 
 /// Trials that are out, and that the next ones are chosen to differ from.
@@ -102,7 +102,7 @@ impl Bayesian {
     fn opening(&self, shared: &mut Shared) -> Option<Row> {
         let asked = shared.situation.history.now() as usize + self.awaited.len();
         let ordered = || (0..shared.space.len()).filter(|&variable| shared.space.domain(variable).ordered).count();
-        let early = self.pool.is_none() || asked < MOST_OPENING && asked < ordered();
+        let early = self.pool.is_none() || self.starved() || asked < MOST_OPENING && asked < ordered();
         early.then(|| shared.random_row()).filter(|row| shared.situation.allows(&shared.space, row))
     }
 
@@ -141,7 +141,12 @@ impl Bayesian {
 
 impl Proposer for Bayesian {
     fn claim(&self, shared: &Shared) -> Claim {
-        if self.engaged(shared) && !self.starved() { self.effort.claim(self.alarmed(), shared) } else { Claim::IDLE }
+        match (self.engaged(shared), self.starved()) {
+            (true, false) => self.effort.claim(self.alarmed(), shared),
+            // Until something succeeds, its random points leave a failing region sooner than a walk does.
+            (true, true) if shared.best.outcome.failed() => Claim::routine(DECISIVE / 4.0),
+            _ => Claim::IDLE,
+        }
     }
 
     fn prepare(&mut self, shared: &mut Shared, interrupt: Interrupt) -> Result<()> {
@@ -167,7 +172,7 @@ impl Proposer for Bayesian {
         Some((row, 0))
     }
 
-    /// While it is starved it asks for nothing, but must see when that ends.
+    /// While it is starved it may ask for nothing, but must see when that ends.
     #[inline]
     fn observe(&mut self, _: &[u64], _: Outcome, _: bool, shared: &mut Shared) {
         if self.starved() && self.engaged(shared) {
