@@ -59,8 +59,9 @@ def test_an_outage_exhausts_no_space(start, length):
     assert set(range(16)) <= set(log.values)
 
 
-def test_a_space_with_points_that_always_fail_is_exhausted():
-    result = ecga.maximize(lambda x: math.nan if x[0] else ones(x), 5, max_evals=1000, rng=0)
+@pytest.mark.parametrize("seed", range(5))
+def test_a_space_with_points_that_always_fail_is_exhausted(seed):
+    result = ecga.maximize(lambda x: math.nan if x[0] else ones(x), 5, max_evals=1000, rng=seed)
     assert (result.fun, result.message) == (4, "Evaluated every point of the space.")
     assert result.nfev < 70
 

@@ -54,15 +54,13 @@ impl Calibration {
     }
 }
 
-/// What to report of a point that has both an assessment and so many `repeats`.
-pub fn reconcile(assessed: Belief, repeated: Belief, repeats: u32) -> Belief {
+/// An assessment, with an error that allows for what so many `repeats` have shown; `None` if they override it.
+pub fn reconcile(assessed: Belief, repeated: Belief, repeats: u32) -> Option<Belief> {
     let apart = (assessed.mean - repeated.mean).abs();
     let overridden = apart > (CONTRADICTION + SKEW / f64::from(repeats)) * repeated.error()
         || repeated.variance <= assessed.variance;
-    if overridden && repeats >= FEWEST_REPEATS {
-        return repeated;
-    }
-    Belief { variance: assessed.variance.max(apart * apart - CONTRADICTION.powi(2) * repeated.variance), ..assessed }
+    let variance = assessed.variance.max(apart * apart - CONTRADICTION.powi(2) * repeated.variance);
+    (!overridden || repeats < FEWEST_REPEATS).then_some(Belief { variance, ..assessed })
 }
 
 #[cfg(test)]
@@ -86,8 +84,8 @@ mod tests {
     #[test]
     fn repeats_override_an_assessment_that_they_contradict() {
         let (assessed, repeated) = (Belief { mean: 5.0, variance: 0.01 }, |mean| Belief { mean, variance: 0.25 });
-        assert_eq!(reconcile(assessed, repeated(3.0), 5).mean, 3.0);
-        assert_eq!(reconcile(assessed, repeated(4.8), 4).mean, 5.0);
-        assert!(reconcile(assessed, repeated(3.0), 1).error() > 1.5);
+        assert!(reconcile(assessed, repeated(3.0), 5).is_none());
+        assert_eq!(reconcile(assessed, repeated(4.8), 4).unwrap().mean, 5.0);
+        assert!(reconcile(assessed, repeated(3.0), 1).unwrap().error() > 1.5);
     }
 }

@@ -23,6 +23,8 @@ const EPOCH_SHARE: u64 = 16;
 /// Standard errors by which constraints must hold: to stay in the lead (95%), and to take it, as that is tried often.
 pub const HOLDING: f64 = 1.645;
 pub const PROVING: f64 = 2.5;
+/// Repeats that make a point worth keeping, and falling back on, after it has lost.
+const ESTABLISHED: u32 = 3;
 /// Evaluations between routine repeats of the leader.
 const INTERVAL: u64 = 12;
 /// Failures in a row that end a contender other than the recommendation.
@@ -222,7 +224,9 @@ impl Race {
     fn retire(&mut self, position: usize) {
         let contender = &mut self.contenders[position];
         contender.challenge = None;
-        if contender.repeats < 3 && !contender.is(&self.recommended) && self.jump_test.suspect() != Some(&contender.row)
+        if contender.repeats < ESTABLISHED
+            && !contender.is(&self.recommended)
+            && self.jump_test.suspect() != Some(&contender.row)
         {
             self.contenders.swap_remove(position);
         }
@@ -248,6 +252,8 @@ impl Race {
             self.contenders[0].discount(luck);
             if feared == shortfall {
                 self.retire(position);
+            } else {
+                self.fall_back();
             }
         } else if !won
             && (over
@@ -256,6 +262,28 @@ impl Race {
         {
             self.retire(position);
         }
+    }
+
+    /// After a win by safety alone: better points that had lost to the former leader challenge again, and the best
+    /// that is proven feasible leads at once.
+    fn fall_back(&mut self) {
+        let conditions = &self.conditions;
+        let Some(level) = self.contenders[0].value(conditions) else { return };
+        let mut heir = (0, level.mean);
+        for (at, contender) in self.contenders.iter_mut().enumerate().skip(1) {
+            let (Some(value), outcome) = (contender.value(conditions), contender.outcome(conditions)) else { continue };
+            if outcome.feasible() && value.lead(level) > WINNING {
+                contender.challenge.get_or_insert(value.mean);
+                if contender.repeats >= ESTABLISHED
+                    && contender.violation(PROVING, conditions) == 0.0
+                    && value.mean > heir.1
+                {
+                    heir = (at, value.mean);
+                }
+            }
+        }
+        self.contenders.swap(0, heir.0);
+        self.contenders[0].challenge = None;
     }
 
     /// Whether a win can be put down neither to outliers nor to a change that the leader has yet to show.

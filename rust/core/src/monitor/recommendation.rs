@@ -143,19 +143,20 @@ fn measure(row: &[u64], race: &Race) -> Option<(Outcome, Confidence)> {
 fn assess(favourite: &Assessment, calibration: &Calibration, race: &Race) -> (Outcome, Confidence) {
     let conditions = &race.conditions;
     let mut value = calibration.correct(favourite.into(), conditions.of_value().variance());
-
+    let mut lag = DRIFT_LAG * conditions.of_value().drift();
     let (mut violation, mut borderline) = (favourite.outcome.violation, favourite.feasibility < FEASIBLE);
     let mut confidence = Confidence::default();
     if let Some(contender) = race.get(&favourite.row)
         && let Some(((outcome, measured), repeated)) = measure(&favourite.row, race).zip(contender.value(conditions))
     {
-        value = reconcile(value, repeated, contender.repeats);
+        // The error of repeats includes their drift already.
+        (value, lag) = reconcile(value, repeated, contender.repeats).map_or((repeated, 0.0), |value| (value, lag));
         let (holds, breaks) = (measured.guaranteed.is_some(), contender.violation(-PROVING, conditions) > 0.0);
         if holds || breaks && conditions.of_value().calibrated() {
             (violation, borderline, confidence) = (outcome.violation, !holds, measured);
         }
     }
-    value.variance += DRIFT_LAG * conditions.of_value().drift();
+    value.variance += lag;
     (Outcome::new(value.mean, violation), Confidence { error: with_outliers(value, race), borderline, ..confidence })
 }
 

@@ -43,6 +43,7 @@ pub struct Cache {
     failures: FxHashMap<u64, Failure>,
     /// In a small space, the points that have failed only once. The first is always such; others may have since been settled.
     unsettled: VecDeque<Row>,
+    yielded_at: u64,
 }
 
 impl Cache {
@@ -54,6 +55,7 @@ impl Cache {
             successes: 0,
             failures: FxHashMap::default(),
             unsettled: VecDeque::new(),
+            yielded_at: 0,
         }
     }
 
@@ -107,7 +109,14 @@ impl Cache {
     }
 
     /// The next point whose failure may have been an outage. It is no longer answered for.
+    ///
+    /// Only a success in between makes a second failure count, so it first yields once, to a probe of the recommendation.
     pub fn reopen(&mut self) -> Option<Row> {
+        let failure = self.failures.get(&fingerprint(self.unsettled.front()?));
+        if failure.is_some_and(|failure| failure.at == self.successes) && self.yielded_at < self.successes {
+            self.yielded_at = self.successes;
+            return None;
+        }
         let row = self.unsettled.pop_front()?;
         self.unsettled.push_back(row.clone());
         self.failures.entry(fingerprint(&row)).and_modify(|failure| failure.until = 0);

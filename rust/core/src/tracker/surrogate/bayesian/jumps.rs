@@ -203,9 +203,11 @@ pub fn borne_out(regression: &Regression) -> bool {
     let score = |now: &Record| {
         let then = records[before.clone()].iter().rfind(|then| then.place() == now.place() && then.excess == 0.0)?;
         let difference = standardization.apply(now.value) - standardization.apply(then.value);
-        let noise = covariance.noise.value * (1.0 / now.count + 1.0 / then.count);
-        let variance = noise + covariance.wander_over(now.time() - then.time(), 1.0);
-        Some((difference * difference / variance).min(MOST_FROM_ONE) - 2.0)
+        let spread = 1.0 / now.count + 1.0 / then.count;
+        let variance = covariance.noise.value * spread + covariance.wander_over(now.time() - then.time(), 1.0);
+        // A model that misfits can have too little noise, or a transform that magnifies it at the best values.
+        let measured = ((now.value - then.value) / regression.measured_noise).powi(2) / spread;
+        Some((difference * difference / variance).min(measured).min(MOST_FROM_ONE) - 2.0)
     };
     records[after.clone()].iter().take(TAIL).filter_map(score).sum::<f64>() > MOST_FROM_ONE
 }

@@ -36,6 +36,7 @@ impl Bayesian {
         let mut model =
             self.model.take().unwrap_or_else(|| Model::new(&shared.space, situation, CAPACITY, shared.pieces));
         model.objective.exact = shared.noise.is_none();
+        model.objective.measured_noise = shared.noise.unwrap_or(0.0);
         for (time, observation) in situation.history.since(self.unread) {
             self.effort.note_evaluation();
             let (pooled, failed) = (self.weigh(observation, shared), observation.outcome.failed());

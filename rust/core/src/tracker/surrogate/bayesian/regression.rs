@@ -86,6 +86,9 @@ pub struct Regression {
     distinct: Vec<f64>,
     /// A value far above its prediction is news rather than an outlier.
     pub exact: bool,
+    /// The standard deviation that the optimiser's repeats have shown, if it is told. It is set before each round.
+    #[serde(skip)]
+    pub measured_noise: f64,
     unfitted: usize,
     /// The records that the present regime had when its parent was last chosen.
     compared_at: usize,
@@ -112,6 +115,7 @@ impl Regression {
             added: 0,
             distinct: Vec::new(),
             exact: false,
+            measured_noise: 0.0,
             unfitted: 0,
             compared_at: 0,
             found: f64::NEG_INFINITY,
