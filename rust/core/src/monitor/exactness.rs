@@ -59,6 +59,11 @@ impl Exactness {
         self.declared || self.evidence >= PROOF * SUSPICION.powi(self.noisy_spells)
     }
 
+    /// Under noise: whether the latest repeats have agreed for longer than chance allows.
+    pub fn calming(&self) -> bool {
+        self.evidence >= PROOF
+    }
+
     pub fn ever_noisy(&self) -> bool {
         self.noisy_spells > 0
     }

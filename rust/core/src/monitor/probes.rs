@@ -161,10 +161,11 @@ impl Monitor {
             return Pace::Hurried(2);
         }
         if let Some(race) = &self.race {
-            return if self.favourite.is_some() {
-                Pace::Routine(INTERVAL)
-            } else {
-                Pace::Racing(race.wanted() + self.doubts.len())
+            return match self.favourite {
+                // A favourite seldom lasts from one routine probe to the next, so the proof would never end.
+                Some(_) if self.exactness.calming() && self.settings.noisy.is_none() => Pace::Hurried(2),
+                Some(_) => Pace::Routine(INTERVAL),
+                None => Pace::Racing(race.wanted() + self.doubts.len()),
             };
         }
         let (proven, probed_at) = (self.exactness.proven(), self.schedule.probed_at());
