@@ -182,6 +182,7 @@ impl Monitor {
         let unexpected = !self.settings.detect && !self.settings.repeats;
         match self.exactness.compare(earlier, recent || unexpected, evaluation, &self.sentinels) {
             Comparison::Same => {
+                self.exactness.excused &= self.incumbent.is(evaluation.row);
                 // The value is kept up with a creep. The violation is not, or jitter would toss it across the limit.
                 let held = self.incumbent.outcome();
                 if self.exactness.tolerance().value > 0.0 && self.incumbent.is(evaluation.row) && !held.failed() {
@@ -193,6 +194,12 @@ impl Monitor {
                 strategy.hear(Finding::Steady);
             }
             Comparison::Unsettled => {}
+            Comparison::Changed if !self.incumbent.is(evaluation.row) && self.exactness.excuse() => {
+                self.sentinels.remove(evaluation.row);
+                if let Some(held) = self.incumbent.held().filter(|held| !held.outcome.failed()) {
+                    self.doubt(held.clone(), None);
+                }
+            }
             Comparison::Changed => self.change(vec![evaluation.to_sample()], strategy),
             Comparison::Noisy(earlier) => {
                 let held = self.incumbent.held().filter(|held| !held.outcome.failed()).unwrap_or(&earlier[0]);

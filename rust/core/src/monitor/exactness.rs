@@ -44,6 +44,8 @@ pub struct Exactness {
     changes: u32,
     agreed_in_epoch: bool,
     dispute: Option<Dispute>,
+    /// A change was put down to an outlier, and no point but the recommendation has agreed since.
+    pub excused: bool,
     tolerance: Tolerance,
     /// What is negligible in this epoch; zero until that is known.
     ceiling: Tolerance,
@@ -133,6 +135,13 @@ impl Exactness {
         Comparison::Changed
     }
 
+    /// Takes back the change just found, once, if there has been noise: the point's first value may have been an outlier.
+    pub fn excuse(&mut self) -> bool {
+        let excusable = self.ever_noisy() && !std::mem::replace(&mut self.excused, true);
+        self.changes -= u32::from(excusable);
+        excusable
+    }
+
     fn noise(&mut self, earlier: Vec<Sample>) -> Comparison {
         *self = Self { noisy_spells: self.noisy_spells + 1, ..Self::default() };
         Comparison::Noisy(earlier)
@@ -179,6 +188,7 @@ impl Exactness {
 
     pub fn forget(&mut self) {
         (self.dispute, self.agreed_in_epoch, self.ceiling) = (None, false, Tolerance::default());
+        self.excused = false;
     }
 }
 
