@@ -200,7 +200,7 @@ impl Covariance {
             .collect()
     }
 
-    /// Turns the smooth drift, and any earlier cycle, into a cycle along which the effects change as fast.
+    /// Turns the drift, and any earlier cycle, into a cycle along which the effects change as fast.
     pub fn with_cycle(mut self, inputs: &Inputs, period: f64) -> Self {
         let (frequency, mut speed) = (TAU / period, 0.0);
         for Term { feature, metric, weight } in &mut self.drift.0 {
@@ -211,6 +211,7 @@ impl Covariance {
                     weight.value = weight.value.min(weight.median);
                 }
                 (Feature::Coordinate(index), _) if *index == inputs.time() => {
+                    speed += weight.value * frequency;
                     weight.value = weight.value.min(3.0 * weight.median)
                 }
                 _ => {}

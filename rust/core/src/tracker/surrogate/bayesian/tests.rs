@@ -20,8 +20,8 @@ fn point(time: usize, inputs: &Inputs, random: &mut Random) -> Point {
 }
 
 /// Fitted as a run would, to values with a noise of about 0.03. Returns the times of the jumps that it suspected.
-fn fitted(count: usize, objective: impl Fn(&[f64]) -> f64) -> (Regression, Vec<f64>) {
-    let (inputs, mut random, mut jumps) = (inputs(), Random::new(1), Vec::new());
+fn fitted(seed: u64, count: usize, objective: impl Fn(&[f64]) -> f64) -> (Regression, Vec<f64>) {
+    let (inputs, mut random, mut jumps) = (inputs(), Random::new(seed), Vec::new());
     let mut regression = Regression::new(&inputs, 300, Pieces::default(), false);
     for time in 0..count {
         let point = point(time, &inputs, &mut random);
@@ -39,7 +39,7 @@ fn additive(point: &[f64]) -> f64 {
 
 #[test]
 fn a_gram_matrix_that_follows_its_records_equals_a_fresh_one() {
-    let (mut regression, _) = fitted(320, additive);
+    let (mut regression, _) = fitted(1, 320, additive);
     let (inputs, mut random) = (inputs(), Random::new(2));
     [320, 100, 321].into_iter().for_each(|time| regression.add(&point(time, &inputs, &mut random), 1.0, 0.0));
     let followed = regression.posterior();
@@ -49,7 +49,7 @@ fn a_gram_matrix_that_follows_its_records_equals_a_fresh_one() {
 
 #[test]
 fn predictions_are_the_same_from_any_base_and_near_the_truth() {
-    let (mut regression, jumps) = fitted(120, additive);
+    let (mut regression, jumps) = fitted(1, 120, additive);
     let (posterior, inputs, mut random) = (regression.posterior(), inputs(), Random::new(2));
     let points: Vec<Point> = (0..20).map(|_| point(120, &inputs, &mut random)).collect();
     let mut predictor = Predictor::new(&regression, &posterior, &points[0]);
@@ -70,7 +70,8 @@ fn predictions_are_the_same_from_any_base_and_near_the_truth() {
 
 #[test]
 fn the_fit_finds_the_noise_and_gives_outliers_no_weight() {
-    let (regression, jumps) = fitted(200, |point| additive(point) + if point[7] % 40.0 == 39.0 { 30.0 } else { 0.0 });
+    let (regression, jumps) =
+        fitted(1, 200, |point| additive(point) + if point[7] % 40.0 == 39.0 { 30.0 } else { 0.0 });
     let noise = regression.standardization.restore(
         regression.standardization.apply(1.0),
         regression.covariance.noise.value,
@@ -84,7 +85,7 @@ fn the_fit_finds_the_noise_and_gives_outliers_no_weight() {
 
 #[test]
 fn a_pair_that_interacts_gets_a_term() {
-    let (regression, _) = fitted(150, |point| additive(point) + f64::from(point[2] == 2.0 && point[3] == 0.0));
+    let (regression, _) = fitted(1, 150, |point| additive(point) + f64::from(point[2] == 2.0 && point[3] == 0.0));
     let discovered = regression.covariance.effects.0.iter().filter(|term| term.weight.family == Family::Discovered);
     let strongest = discovered.max_by(|a, b| a.weight.value.total_cmp(&b.weight.value));
     assert_eq!(strongest.and_then(|term| term.feature.linked()), Some(vec![2, 3]));
@@ -92,22 +93,23 @@ fn a_pair_that_interacts_gets_a_term() {
 
 #[test]
 fn jumps_are_dated_and_a_regime_that_comes_back_is_known() {
-    let away = |point: &[f64]| (80.0..160.0).contains(&point[7]);
-    let (regression, jumps) =
-        fitted(200, |point| if away(point) { 2.0 * point[5] - point[0] } else { additive(point) });
-    assert!(jumps.len() == 2 && (jumps[0] - 80.0).abs() <= 2.0 && (jumps[1] - 160.0).abs() <= 2.0, "{jumps:?}");
-    assert_eq!(regression.regimes.current().back, 2);
+    let objective =
+        |point: &[f64]| if (80.0..160.0).contains(&point[7]) { 2.0 * point[5] - point[0] } else { additive(point) };
+    let recognised = (1..=8).filter(|&seed| {
+        let (regression, jumps) = fitted(seed, 200, objective);
+        assert!((jumps[0] - 80.0).abs() <= 1.0 && (jumps[1] - 160.0).abs() <= 1.0, "{jumps:?}");
+        jumps.len() == 2 && regression.regimes.current().back == 2
+    });
+    assert!(recognised.count() >= 7);
 }
 
 #[test]
 fn the_period_of_a_cycle_is_found() {
-    let tide = |point: &[f64]| libm::sin(point[7] * std::f64::consts::TAU / 150.0);
-    let (regression, _) = fitted(700, |point| tide(point) * (point[0] - point[1]) + point[4]);
-    assert!(
-        regression.covariance.period().is_some_and(|period| (period - 150.0).abs() < 5.0),
-        "{:?}",
-        regression.covariance.period()
-    );
+    for (seed, period) in [(1, 150.0), (2, 150.0), (3, 300.0)] {
+        let tide = |point: &[f64]| libm::sin(point[7] * std::f64::consts::TAU / period);
+        let found = fitted(seed, 700, |point| tide(point) * (point[0] - point[1]) + point[4]).0.covariance.period();
+        assert!(found.is_some_and(|found| (found / period - 1.0).abs() < 0.03), "{found:?} for {period}");
+    }
 }
 
 #[test]
