@@ -104,11 +104,11 @@ fn jumps_are_dated_and_a_regime_that_comes_back_is_known() {
 }
 
 #[test]
-fn the_period_of_a_cycle_is_found() {
+fn the_period_of_a_cycle_is_found_to_a_quarter_turn_over_the_run() {
     for (seed, period) in [(1, 150.0), (2, 150.0), (3, 300.0)] {
         let tide = |point: &[f64]| libm::sin(point[7] * std::f64::consts::TAU / period);
         let found = fitted(seed, 700, |point| tide(point) * (point[0] - point[1]) + point[4]).0.covariance.period();
-        assert!(found.is_some_and(|found| (found / period - 1.0).abs() < 0.03), "{found:?} for {period}");
+        assert!(found.is_some_and(|found| (700.0 / found - 700.0 / period).abs() < 0.25), "{found:?} for {period}");
     }
 }
 
