@@ -58,7 +58,7 @@ impl Steps {
 
 /// The upper one, of an even number. It leaves the smaller values first.
 pub fn median(values: &mut [f64]) -> f64 {
-    *values.select_nth_unstable_by(values.len() / 2, f64::total_cmp).1
+    crate::statistics::quantile(values, 0.5)
 }
 
 #[cfg(test)]

@@ -202,7 +202,7 @@ impl Pool {
     /// Takes note of how an evaluation of a member ended. An exact constraint needs no model where it was evaluated.
     pub fn verify(&mut self, index: usize, outcome: Outcome) {
         let member = &mut self.members[index];
-        member.verified = !outcome.failed() && (outcome.feasible() || self.noisy_limits);
+        member.verified = outcome.value > f64::NEG_INFINITY && (outcome.feasible() || self.noisy_limits);
         if !outcome.failed() && !self.noisy_limits {
             (member.violation, member.feasibility, member.decidable) =
                 (outcome.violation, f64::from(outcome.feasible()), 0.0);
