@@ -17,7 +17,7 @@ TIMINGS = [
     "service.py --only results",
     "spaces.py --only tables arrays",
     "studies.py",
-    "tracker/model.py --only large_nk longest_step",
+    "tracker/model.py --only large_nk",
     "tracker/races.py --only close_ratios longest_step",
     "tracker/static.py --only against_gomea",
 ]

@@ -1,6 +1,5 @@
 """The exact model over many changes, on large problems, on categorical variables, and where it cannot help."""
 
-import argparse
 import time
 from functools import partial
 from statistics import median
@@ -8,6 +7,7 @@ from statistics import median
 import numpy as np
 from changing import mean_error
 from contenders import tracker
+from parts import run_parts
 from static import cost
 
 import ecga
@@ -54,19 +54,6 @@ def large_nk(runs: int) -> None:
         print(f"{spent:,.0f} evaluations, {1e6 * (time.process_time() - start) / spent:.1f} us each", flush=True)
 
 
-def longest_step(_: int) -> None:
-    """The most CPU time between two evaluations of OneMax, in 2.5 evaluations for each bit."""
-    for bits in (10_000, 30_000, 100_000):
-        times: list[float] = []
-
-        def onemax(x: np.ndarray, times: list[float] = times) -> int:
-            times.append(time.process_time())
-            return np.count_nonzero(x)
-
-        maximizer(bits, 0).run(onemax, max_evals=5 * bits // 2)
-        print(f"{bits:7,} bits: {np.diff(times).max():.3f} s", flush=True)
-
-
 def chain_costs(links: int, levels: int, size: int, seed: int) -> list[int]:
     """Evaluations to the optimum of tables that each share a variable with the next, and then after one is redrawn."""
     rng, groups = np.random.default_rng(seed), (size - 1) * np.arange(links)[:, None] + np.arange(size)
@@ -103,11 +90,4 @@ def overhead(runs: int) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (long_run, ring, large_nk, longest_step, categorical, overhead)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
-    parser.add_argument("--runs", type=int, default=3)
-    arguments = parser.parse_args()
-    for name in arguments.only:
-        print(f"\n{parts[name].__doc__}", flush=True)
-        parts[name](arguments.runs)
+    run_parts(__doc__, long_run, ring, large_nk, categorical, overhead, runs=3)

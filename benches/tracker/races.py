@@ -1,11 +1,11 @@
 """Static problems on which simple local searches are strong, and the tracker's own time on large ones."""
 
-import argparse
 import time
 from collections.abc import Callable
 
 import ioh
 import numpy as np
+from parts import run_parts
 
 import ecga
 
@@ -112,11 +112,4 @@ def longest_step(_: int) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (graphs, shards, close_ratios, longest_step)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
-    parser.add_argument("--runs", type=int, default=5)
-    arguments = parser.parse_args()
-    for name in arguments.only:
-        print(f"\n{parts[name].__doc__}", flush=True)
-        parts[name](arguments.runs)
+    run_parts(__doc__, graphs, shards, close_ratios, longest_step, runs=5)

@@ -1,6 +1,5 @@
 """Evaluations and wall time to the optimum of static problems, and evaluations to recover after a change."""
 
-import argparse
 import time
 from collections.abc import Callable
 from statistics import median
@@ -8,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from contenders import run_gomea
+from parts import run_parts
 from scenarios import hierarchy, limited_cover
 
 import ecga
@@ -128,11 +128,4 @@ def recovery(runs: int) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (evaluations, ablations, against_gomea, recovery)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
-    parser.add_argument("--runs", type=int, default=9)
-    arguments = parser.parse_args()
-    for name in arguments.only:
-        print(f"\n{parts[name].__doc__}", flush=True)
-        parts[name](arguments.runs)
+    run_parts(__doc__, evaluations, ablations, against_gomea, recovery, runs=9)
