@@ -26,8 +26,8 @@ pub fn record<'py>(x: &Object<'py>, rows: &Rows) -> PyResult<Object<'py>> {
 pub fn edited(x: &Object, record: &Object) -> PyResult<Vec<usize>> {
     let all = 0..record.len()?;
     if let Ok(record) = record.cast::<PyArray2<u64>>() {
-        let (record, rows) = (record.readonly(), packed(x).ok());
-        let (record, words) = (record.as_slice()?, record.shape()[1]);
+        // Copying a small array is quicker than borrowing it.
+        let (words, record, rows) = (record.shape()[1], record.to_vec()?, packed(x).ok());
         let rows = rows.filter(|rows| rows.len() == all.end);
         let kept =
             |&index: &usize| rows.as_ref().is_some_and(|rows| *rows.row(index) == record[index * words..][..words]);
@@ -42,7 +42,9 @@ pub fn edited(x: &Object, record: &Object) -> PyResult<Vec<usize>> {
 
 fn packed(x: &Object) -> PyResult<Rows> {
     match x.cast::<PyArray2<bool>>() {
-        Ok(matrix) if matrix.is_c_contiguous() => pack(&matrix.readonly()),
+        Ok(matrix) if matrix.is_c_contiguous() && !matrix.is_empty() => {
+            Ok(Rows::pack(matrix.shape()[1], &matrix.to_vec()?))
+        }
         _ => pack(&x.py().import("numpy")?.call_method1("ascontiguousarray", (x, "bool"))?.extract()?),
     }
 }

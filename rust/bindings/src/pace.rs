@@ -1,5 +1,6 @@
 //! Whether a step is worth releasing the interpreter for, judged by how long the latest steps took.
 
+use std::cell::OnceCell;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
@@ -23,11 +24,15 @@ impl Pace {
     #[inline]
     pub fn step<T: Send>(&self, py: Python<'_>, work: impl Send + FnOnce(Interrupt) -> Result<T>) -> PyResult<T> {
         let wary_steps = self.wary_steps.load(Relaxed);
+        // Long work polls its interrupt, so the clock, which is slow beside most steps, is read only then.
         let timed = |interrupt: Interrupt| {
-            let start = Instant::now();
-            let result = work(interrupt);
-            let left = if start.elapsed() > LONG_STEP { WARY_STEPS } else { wary_steps.saturating_sub(1) };
-            self.wary_steps.store(left, Relaxed);
+            let first_poll = OnceCell::new();
+            let result = work(&|| {
+                first_poll.get_or_init(Instant::now);
+                interrupt()
+            });
+            let long = first_poll.get().is_some_and(|start| start.elapsed() > LONG_STEP);
+            self.wary_steps.store(if long { WARY_STEPS } else { wary_steps.saturating_sub(1) }, Relaxed);
             result
         };
         if wary_steps > 0 { interruptible(py, timed) } else { listening(timed) }

@@ -7,7 +7,9 @@ use crate::kernel::Kernel;
 use crate::random::Random;
 
 /// One owned row; short ones live on the stack.
-pub type Row = SmallVec<[u64; 4]>;
+pub type Row = SmallVec<[u64; SHORT]>;
+
+const SHORT: usize = 4;
 
 pub fn words_for(bits: usize) -> usize {
     bits.div_ceil(64)
@@ -27,16 +29,28 @@ pub fn flip(row: &mut [u64], bit: usize) {
     row[bit / 64] ^= 1 << (bit % 64);
 }
 
+/// A short row is built whole: filling it word by word and then moving it stalls the processor.
+#[inline]
 pub fn xor(a: &[u64], b: &[u64]) -> Row {
-    a.iter().zip(b).map(|(a, b)| a ^ b).collect()
+    let b = &b[..a.len()];
+    if a.len() > SHORT {
+        return Row::from_vec(a.iter().zip(b).map(|(a, b)| a ^ b).collect());
+    }
+    Row::from_buf_and_len(std::array::from_fn(|index| a.get(index).map_or(0, |word| word ^ b[index])), a.len())
 }
 
 /// The positions of the ones, ascending.
+#[inline]
 pub fn ones(row: &[u64]) -> impl Iterator<Item = usize> + '_ {
-    row.iter().enumerate().flat_map(|(index, &word)| {
-        let nonzero = |rest: u64| (rest != 0).then_some(rest);
-        std::iter::successors(nonzero(word), move |rest| nonzero(rest & (rest - 1)))
-            .map(move |rest| index * 64 + rest.trailing_zeros() as usize)
+    let (mut index, mut rest) = (0, row.first().copied().unwrap_or(0));
+    std::iter::from_fn(move || {
+        while rest == 0 {
+            index += 1;
+            rest = *row.get(index)?;
+        }
+        let position = index * 64 + rest.trailing_zeros() as usize;
+        rest &= rest - 1;
+        Some(position)
     })
 }
 

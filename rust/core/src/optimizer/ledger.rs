@@ -55,16 +55,19 @@ impl Ledger {
         self.spare = Some(proposals);
     }
 
+    #[inline]
     pub fn open(&mut self, epoch: u64, context: Row, proposals: Proposals) -> &Batch {
         self.outstanding.push_back(Batch { id: self.next_id, epoch, context, proposals });
         self.next_id += 1;
         &self.outstanding[self.outstanding.len() - 1]
     }
 
+    #[inline]
     pub fn get(&self, id: u64) -> Result<&Batch> {
         self.position(id).map(|position| &self.outstanding[position])
     }
 
+    #[inline]
     pub fn close(&mut self, id: u64) -> Result<Batch> {
         self.position(id).map(|position| self.outstanding.remove(position).expect("the position was just found"))
     }
@@ -89,7 +92,12 @@ impl Ledger {
         Ok(self.open(epoch, context, part).id)
     }
 
+    #[inline]
     fn position(&self, id: u64) -> Result<usize> {
+        if self.outstanding.front().is_some_and(|oldest| oldest.id == id) { Ok(0) } else { self.search(id) }
+    }
+
+    fn search(&self, id: u64) -> Result<usize> {
         self.outstanding.binary_search_by_key(&id, |batch| batch.id).map_err(|_| {
             let cause = if id < self.next_id { "was already told" } else { "was not asked of this optimizer" };
             Error::Invalid(format!("batch {id} {cause}"))

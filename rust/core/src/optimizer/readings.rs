@@ -6,9 +6,9 @@ pub struct Readings {
     pub values: Vec<f64>,
     /// Summed over the constraints, so that mending any one of them counts as progress.
     pub violations: Vec<f64>,
-    /// Each row's largest single violation. Empty where there is only one constraint.
+    /// Each row's largest single violation. Like the two below, it is empty until constraints have returned something.
     pub(super) largest: Vec<f64>,
-    /// What the constraints returned, row after row, and where each row's part ends. Empty for a native landscape.
+    /// What the constraints returned, row after row, and where each row's part ends.
     margins: Vec<f64>,
     ends: Vec<usize>,
 }
@@ -17,8 +17,13 @@ impl Readings {
     /// Adds a row, which is feasible if no constraint is above zero. A NaN anywhere makes it a failure.
     #[inline]
     pub fn push(&mut self, value: f64, constraints: &[f64]) {
-        let violated = || constraints.iter().copied().filter(|&excess| excess > 0.0 || excess.is_nan());
         self.values.push(value);
+        if constraints.is_empty() && self.ends.is_empty() {
+            return self.violations.push(0.0);
+        }
+        self.ends.resize(self.violations.len(), 0);
+        self.largest.resize(self.violations.len(), 0.0);
+        let violated = || constraints.iter().copied().filter(|&excess| excess > 0.0 || excess.is_nan());
         self.margins.extend(constraints.iter().copied());
         self.ends.push(self.margins.len());
         self.violations.push(violated().fold(0.0, |sum, excess| sum + excess));
