@@ -23,7 +23,8 @@ def tables() -> None:
     kinds = [ecga.Categorical(list("abcde")), ecga.Integer(0, 99), ecga.Real(1e-3, 1, log=True), ecga.Binary()]
     layout = Layout({f"v{index}": kinds[index % 4] for index in range(20)})
     rows = np.random.default_rng(0).random((100_000, layout.bits)) < 0.5
-    table, points = pd.DataFrame(layout.columns(rows)), layout.codec.decode(rows)
+    table = pd.DataFrame(layout.columns(rows))
+    points = table.to_dict("records")
     print("CPU seconds for 100,000 rows of 20 variables")
     print(f"  from a table {seconds(partial(layout.encode, table)):.2f}")
     print(f"  from dicts   {seconds(partial(layout.encode, points)):.2f}")

@@ -3,7 +3,6 @@
 import argparse
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from typing import get_args
 
 import numpy as np
 from contenders import PEERS, Contender, tracker
@@ -11,10 +10,10 @@ from scenarios import SEEN, UNSEEN
 from world import World
 
 import ecga
-from ecga.algorithms import TrackerPart
+from ecga.algorithms import TRACKER_PARTS
 
 SCENARIOS = SEEN | UNSEEN
-ABLATIONS = {f"no {part}": partial(tracker, algorithm=ecga.Tracker(without=(part,))) for part in get_args(TrackerPart)}
+ABLATIONS = {f"no {part}": partial(tracker, algorithm=ecga.Tracker(without=(part,))) for part in TRACKER_PARTS}
 
 
 def mean_error(name: str, runs: int, contender: Contender) -> float:

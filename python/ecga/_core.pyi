@@ -1,5 +1,5 @@
 from collections.abc import Callable, Sequence
-from typing import Any, Self, TypeAlias, TypeVar, final
+from typing import Any, Self, TypeAlias, TypedDict, TypeVar, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,9 +8,9 @@ __all__ = [
     "MAX_BITS",
     "MAX_CELLS",
     "MAX_CHECKPOINT_BYTES",
-    "MAX_PROBLEM_BITS",
     "MAX_ROWS",
     "MAX_THREADS",
+    "TRACKER_PARTS",
     "Codec",
     "Explanation",
     "Function",
@@ -34,6 +34,7 @@ __all__ = [
     "parse_qubo",
     "sample_model",
     "set_threads",
+    "tracker_part",
 ]  # fmt: skip
 
 _T = TypeVar("_T")
@@ -47,19 +48,59 @@ __version__: str
 MAX_BITS: int
 MAX_CELLS: int
 MAX_CHECKPOINT_BYTES: int
-MAX_PROBLEM_BITS: int
 MAX_ROWS: int
 MAX_THREADS: int
+TRACKER_PARTS: tuple[str, ...]
 
-def learn_model(rows: _Bits) -> tuple[_Groups, list[list[float]], float]: ...
+class _Learned(TypedDict):
+    groups: _Groups
+    counts: list[list[float]]
+    mdl: float
+
+class _Clauses(TypedDict):
+    n_bits: int
+    negations: _Indices
+    lengths: _Indices
+    weights: _Floats
+
+class _Sparse(TypedDict):
+    size: int
+    ends: _Indices
+    values: _Floats
+
+class _Items(TypedDict):
+    profits: _Floats
+    weights: _Floats
+    capacity: float
+
+class _Evaluation(TypedDict):
+    row: _Bits
+    value: float
+    violation: float
+
+class _Improvements(TypedDict):
+    evaluations: NDArray[np.int64]
+    values: _Floats
+
+class _Fault(TypedDict):
+    point: int
+    declaration: int
+    element: int
+
+class _Encoded(TypedDict):
+    rows: _Bits
+    fault: _Fault | None
+
+def tracker_part(name: str) -> str | None: ...
+def learn_model(rows: _Bits) -> _Learned: ...
 def mdl(rows: _Bits, groups: _Groups) -> float: ...
 def sample_model(groups: _Groups, weights: Sequence[Any], count: int, seed: int) -> _Bits: ...
 def set_threads(count: int) -> None: ...
 def kernel() -> str: ...
-def parse_maxsat(text: str) -> tuple[int, _Indices, _Indices, _Floats]: ...
-def parse_maxcut(text: str) -> tuple[int, _Indices, _Floats]: ...
-def parse_qubo(text: str) -> tuple[int, _Indices, _Floats]: ...
-def parse_knapsack(text: str) -> tuple[_Floats, _Floats, float]: ...
+def parse_maxsat(text: str) -> _Clauses: ...
+def parse_maxcut(text: str) -> _Sparse: ...
+def parse_qubo(text: str) -> _Sparse: ...
+def parse_knapsack(text: str) -> _Items: ...
 
 @final
 class Landscape:
@@ -88,9 +129,9 @@ class Record:
     def reached_target(self) -> bool: ...
     def begin_epoch(self, target: float | None) -> None: ...
     def add(self, rows: _Bits, values: _Floats, violations: _Floats) -> None: ...
-    def best(self) -> tuple[_Bits, float, float]: ...
-    def improvements(self) -> tuple[NDArray[np.int64], _Floats]: ...
-    def samples(self) -> list[tuple[int, _Bits, float, float]]: ...
+    def best(self) -> _Evaluation: ...
+    def improvements(self) -> _Improvements: ...
+    def samples(self) -> dict[int, _Evaluation]: ...
 
 @final
 class Simulation:
@@ -106,7 +147,7 @@ class Simulation:
     ) -> int: ...
     def population_best(self, record: Record) -> float: ...
     def population(self) -> _Bits: ...
-    def recommendation(self) -> tuple[_Bits, float, float]: ...
+    def recommendation(self) -> _Evaluation | None: ...
     def diversity(self) -> float: ...
     def linkage(self) -> _Groups: ...
 
@@ -118,11 +159,8 @@ class Codec:
     @property
     def bits(self) -> int: ...
     def owners(self, groups: _Groups) -> _Groups: ...
-    def encode(
-        self, count: int, columns: Sequence[tuple[NDArray[Any], _Bits]]
-    ) -> tuple[_Bits, tuple[int, int, int] | None]: ...
+    def encode(self, count: int, columns: Sequence[tuple[NDArray[Any], _Bits]]) -> _Encoded: ...
     def columns(self, rows: _Bits) -> list[tuple[NDArray[Any], _Bits]]: ...
-    def decode(self, rows: _Bits) -> Any: ...
 
 @final
 class Known:

@@ -141,10 +141,10 @@ class Layout:
             self._check_keys(points, label, many)
             cells = [[point.get(name, Missing) for point in points] for name in self.names]
         columns = [_read(each, column) for each, column in zip(self.declarations, cells, strict=True)]
-        rows, fault = self.codec.encode(len(points), columns)
-        if fault is None:
-            return rows
-        point, index, element = fault
+        encoded = self.codec.encode(len(points), columns)
+        if (fault := encoded["fault"]) is None:
+            return encoded["rows"]
+        point, index, element = fault["point"], fault["declaration"], fault["element"]
         place = label + f"[{point}]" * many + f"[{self.declarations[index].name!r}]" * (self.names is not None)
         raise _complaint(place, self.declarations[index], cells[index][point], element)
 
@@ -187,10 +187,10 @@ class Layout:
                 continue
             values, usable = zip(*(_points.read(each.kind, table[name]) for name in names), strict=True)
             columns.append((np.column_stack(values).ravel(), np.column_stack(usable).ravel()))
-        rows, fault = self.codec.encode(len(table), columns)
-        if fault is None:
-            return rows
-        point, index, element = fault
+        encoded = self.codec.encode(len(table), columns)
+        if (fault := encoded["fault"]) is None:
+            return encoded["rows"]
+        point, index, element = fault["point"], fault["declaration"], fault["element"]
         each, names = self.declarations[index], headers[index] or [self.declarations[index].name]
         name = names[element % len(names)]
         place = f"{label}, row {table.index[point : point + 1].tolist()[0]!r}, column {name!r}"

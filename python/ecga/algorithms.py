@@ -10,43 +10,13 @@ from types import MappingProxyType
 from typing import Literal, TypeAlias, get_args
 
 from ecga import _checks
+from ecga._core import TRACKER_PARTS as TRACKER_PARTS
+from ecga._core import tracker_part
 
 Variation: TypeAlias = Literal["shuffle", "sample", "niching", "uniform"]
 Replacement: TypeAlias = Literal["all", "rtr", "srtr"]
 OnChange: TypeAlias = Literal["ignore", "restart", "last-model", "last-informative-model", "reevaluate", "blind"]
 ImmigrantSource: TypeAlias = Literal["random", "elite"]
-TrackerPart: TypeAlias = Literal[
-    "newcomers",
-    "memory",
-    "peak_relocation",
-    "annealing",
-    "knapsack",
-    "surrogate",
-    "bayesian",
-    "hill_climbing",
-    "iterated_search",
-    "linkage_detection",
-    "pyramid",
-    # The pieces of "bayesian".
-    "drift",
-    "jumps",
-    "cycles",
-    "outliers",
-    "output_transform",
-    "interaction_terms",
-    "class_terms",
-    "excursions",
-]
-_FORMER_PARTS = {
-    "recall": "memory",
-    "shift": "peak_relocation",
-    "stroll": "annealing",
-    "frontier": "knapsack",
-    "climber": "hill_climbing",
-    "kicker": "iterated_search",
-    "trader": "annealing",
-    "prober": "linkage_detection",
-}
 
 MAX_POPULATION = 2_000_000
 
@@ -56,19 +26,17 @@ class Tracker:
     """The default algorithm. It has nothing to tune.
 
     Attributes:
-        without: Parts to leave out, for measuring what they add.
+        without: Parts to leave out, for measuring what they add. `ecga.algorithms.TRACKER_PARTS` names them.
     """
 
-    without: tuple[TrackerPart, ...] = ()
+    without: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         """Refuses unknown parts, and renames those of version 0.1."""
-        parts = get_args(TrackerPart)
-        if not isinstance(self.without, tuple | list) or any(
-            part not in (*parts, *_FORMER_PARTS) for part in self.without
-        ):
-            raise ValueError(f"without must be a tuple of some of {', '.join(parts)}, not {self.without!r}")
-        object.__setattr__(self, "without", tuple(_FORMER_PARTS.get(part, part) for part in self.without))
+        listed = isinstance(self.without, tuple | list) and all(isinstance(part, str) for part in self.without)
+        if not listed or None in (parts := tuple(map(tracker_part, self.without))):
+            raise ValueError(f"without must be a tuple of some of {', '.join(TRACKER_PARTS)}, not {self.without!r}")
+        object.__setattr__(self, "without", parts)
 
 
 @dataclass(frozen=True)

@@ -48,9 +48,10 @@ def learn_model(rows: ArrayLike) -> Model:
         rows: A matrix of zeros and ones, with one observation in each row.
     """
     matrix = _matrix(rows)
-    groups, counts, length = _core.learn_model(matrix)
-    tables = zip(groups, counts, strict=True)
-    return Model(groups, [np.reshape(c, (2,) * len(group), order="F") / len(matrix) for group, c in tables], length)
+    learned = _core.learn_model(matrix)
+    tables = zip(learned["groups"], learned["counts"], strict=True)
+    probabilities = [np.reshape(counts, (2,) * len(group), order="F") / len(matrix) for group, counts in tables]
+    return Model(learned["groups"], probabilities, learned["mdl"])
 
 
 def mdl(rows: ArrayLike, groups: Iterable[Iterable[int]]) -> float:

@@ -37,7 +37,7 @@ def table():
         lambda: table().fillna({"gamma": -1, "degree": 0}),
         lambda: pd.read_csv(io.StringIO(table().to_csv())),
         lambda: pd.DataFrame(POINTS).to_dict("records"),
-        lambda: iter(LAYOUT.codec.decode(ROWS)),
+        lambda: iter(POINTS),
     ],
 )
 def test_every_form_of_the_same_points_gives_the_same_rows(make):
@@ -101,5 +101,5 @@ def test_a_missing_or_doubled_column_is_named():
 def test_an_unnamed_array_takes_one_point_a_matrix_or_a_table():
     layout, matrix = Layout(Integer(0, 2**62, size=3)), np.arange(6).reshape(2, 3) + 2**61
     for points in (matrix, matrix.tolist(), list(matrix), pd.DataFrame(matrix)):
-        assert np.array_equal(layout.codec.decode(layout.encode(points)), matrix)
-    assert np.array_equal(layout.codec.decode(layout.encode(matrix[1])), matrix[1:])
+        assert np.array_equal(pd.DataFrame(layout.columns(layout.encode(points))), matrix)
+    assert np.array_equal(pd.DataFrame(layout.columns(layout.encode(matrix[1]))), matrix[1:])

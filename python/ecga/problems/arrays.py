@@ -12,7 +12,7 @@ Floats: TypeAlias = NDArray[np.float64]
 Positions: TypeAlias = NDArray[np.uint32]
 Seed: TypeAlias = Any  # whatever numpy.random.default_rng takes
 
-MAX_BITS = _core.MAX_PROBLEM_BITS
+MAX_BITS = _core.MAX_BITS
 
 
 def floats(name: str, values: ArrayLike, *dimensions: int) -> Floats:

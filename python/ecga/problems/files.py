@@ -53,7 +53,7 @@ def read_maxsat(path: FilePath) -> Problem:
         kinds = re.findall(r"\.(w?cnf|dimacs)\b", Path(path).name.lower())
         if kinds and kinds[-1] != "wcnf" and not re.search(r"^[ \t]*[ph]\s", text, re.MULTILINE):
             raise ValueError("line 1: the 'p cnf' line is missing; if the clauses have weights, name the file .wcnf")
-        return combinatorial.from_negations(*clauses)
+        return combinatorial.from_negations(**clauses)
 
     return replace(_parse(path, parse, _MAXSAT), name=Path(path).name)
 
@@ -66,8 +66,9 @@ def read_maxcut(path: FilePath) -> Problem:
     Raises:
         ValueError: The file is malformed, truncated or too large. The message gives the line and the cause.
     """
-    vertices, ends, weights = _parse(path, _core.parse_maxcut, _MAXCUT)
-    return replace(combinatorial.maxcut(ends.reshape(-1, 2), weights, n_bits=vertices), name=Path(path).name)
+    graph = _parse(path, _core.parse_maxcut, _MAXCUT)
+    problem = combinatorial.maxcut(graph["ends"].reshape(-1, 2), graph["values"], n_bits=graph["size"])
+    return replace(problem, name=Path(path).name)
 
 
 def read_qubo(path: FilePath) -> Problem:
@@ -79,10 +80,10 @@ def read_qubo(path: FilePath) -> Problem:
     Raises:
         ValueError: The file is malformed, truncated or too large. The message gives the line and the cause.
     """
-    size, ends, values = _parse(path, _core.parse_qubo, _QUBO)
-    pairs = ends.reshape(-1, 2)
+    matrix = _parse(path, _core.parse_qubo, _QUBO)
+    pairs, values = matrix["ends"].reshape(-1, 2), matrix["values"]
     terms = Terms.over(pairs, np.where(pairs[:, 0] == pairs[:, 1], values, 2 * values))
-    return assemble(Path(path).name, size, "minimize", Formula((terms,)))
+    return assemble(Path(path).name, matrix["size"], "minimize", Formula((terms,)))
 
 
 def read_knapsack(path: FilePath) -> Problem:
@@ -93,7 +94,7 @@ def read_knapsack(path: FilePath) -> Problem:
     Raises:
         ValueError: The file is malformed, truncated or too large. The message gives the line and the cause.
     """
-    return replace(combinatorial.knapsack(*_parse(path, _core.parse_knapsack, _KNAPSACK)), name=Path(path).name)
+    return replace(combinatorial.knapsack(**_parse(path, _core.parse_knapsack, _KNAPSACK)), name=Path(path).name)
 
 
 def refuse_archive(path: Path) -> None:

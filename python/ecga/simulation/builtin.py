@@ -67,12 +67,13 @@ class BuiltinDriver:
         return held
 
     def _recommended(self) -> float:
-        (rows, value, violation), (best_row, best) = self._core.recommendation(), self._environment.best()
-        if not len(rows):
+        held, (best_row, best) = self._core.recommendation(), self._environment.best()
+        if held is None:
             return math.nan
-        if np.array_equal(rows[0], best_row):
+        if np.array_equal(held["row"], best_row):
             return best
-        return value if self._stored_values_hold() and violation == 0 else self._environment.best_of(rows)
+        current = self._stored_values_hold() and held["violation"] == 0
+        return held["value"] if current else self._environment.best_of(held["row"][np.newaxis])
 
     def diversity(self) -> float:
         """That of the population."""

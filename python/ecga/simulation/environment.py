@@ -29,7 +29,7 @@ class Environment:
         self.by_evaluations = problem.clock.unit == "evaluations"
         self.record = _core.Record(problem.direction == "maximize", problem.n_bits)
         self.epochs: list[tuple[int, float, float]] = []
-        self._bests: list[tuple[Bits, float, float]] = []
+        self._bests: list[_core._Evaluation] = []
         self._enter(0)
 
     @property
@@ -77,8 +77,8 @@ class Environment:
 
     def best(self) -> tuple[Bits, float]:
         """The best point that the algorithm has evaluated in this epoch, and its value; NaN if it is infeasible."""
-        row, value, violation = self._checked_best()
-        return row, value if violation == 0 else math.nan
+        best = self._checked_best()
+        return best["row"], best["value"] if best["violation"] == 0 else math.nan
 
     def best_of(self, rows: Bits) -> float:
         """The best true and feasible value of some rows. That is not counted, and the algorithm is not shown it."""
@@ -86,9 +86,11 @@ class Environment:
         best = np.fmax if self.problem.direction == "maximize" else np.fmin
         return self._within_optimum(float(best.reduce(values[violations == 0], initial=math.nan)))
 
-    def _checked_best(self) -> tuple[Bits, float, float]:
-        row, value, violation = self.record.best()
-        return row, self._within_optimum(value) if violation == 0 else value, violation
+    def _checked_best(self) -> "_core._Evaluation":
+        best = self.record.best()
+        if best["violation"] == 0:
+            self._within_optimum(best["value"])
+        return best
 
     def _within_optimum(self, value: float) -> float:
         optimum = self.epochs[-1][1]
@@ -104,7 +106,8 @@ class Environment:
     def progress(self) -> Progress:
         """The best value since the last change, by evaluation."""
         firsts, optima, worst = map(np.array, zip(*self.epochs, strict=True))
-        starts, values = self.record.improvements()
+        improvements = self.record.improvements()
+        starts, values = improvements["evaluations"], improvements["values"]
         epoch = np.searchsorted(firsts, starts, side="right") - 1
         values = np.where(np.isnan(values), worst[epoch], values)
         errors = shortfall(values, optima[epoch], self.problem.direction)
@@ -113,8 +116,10 @@ class Environment:
     def samples(self) -> Samples:
         """The evaluations that were kept for their numbers, and then the best of each epoch."""
         numbered, bests = self.record.samples(), [*self._bests, self._checked_best()]
-        rows, values, violations = map(np.array, zip(*(sample[1:] for sample in numbered), *bests, strict=True))
+        kept = [*numbered.values(), *bests]
+        rows = np.array([each["row"] for each in kept])
+        values, violations = np.array([each["value"] for each in kept]), np.array([each["violation"] for each in kept])
         firsts = [first for first, _, _ in self.epochs]
-        epochs = np.searchsorted(firsts, [sample[0] for sample in numbered], side="right") - 1
+        epochs = np.searchsorted(firsts, list(numbered), side="right") - 1
         epoch, is_best = np.append(epochs, np.arange(len(bests))), np.arange(len(rows)) >= len(numbered)
         return Samples(epoch, np.packbits(rows, axis=1), values, violations, is_best)

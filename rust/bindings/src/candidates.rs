@@ -34,7 +34,7 @@ impl Number {
     }
 }
 
-/// An `ecga._layout.Declaration`.
+/// An `ecga._declarations.Declaration`.
 #[derive(FromPyObject)]
 struct Declared {
     name: Py<PyString>,
@@ -71,6 +71,20 @@ enum Column<'py> {
     Reals(PyReadonlyArray1<'py, f64>),
 }
 
+#[derive(IntoPyObject)]
+struct Encoded<'py> {
+    rows: Bound<'py, PyArray2<bool>>,
+    /// The first active variable that has no valid value.
+    fault: Option<Fault>,
+}
+
+#[derive(IntoPyObject)]
+struct Fault {
+    point: usize,
+    declaration: usize,
+    element: usize,
+}
+
 /// The variables of a space, one after another in a row. Each call makes fresh objects.
 #[pyclass(frozen, module = "ecga._core")]
 pub struct Codec {
@@ -101,15 +115,13 @@ impl Codec {
         groups
     }
 
-    /// Rows for `count` points, from each declaration's column and the mask of its usable entries. With them comes
-    /// the point, declaration and index of the first active variable that has no valid value, if there is one.
-    #[expect(clippy::type_complexity)]
+    /// Rows for `count` points, from each declaration's column and the mask of its usable entries.
     fn encode<'py>(
         &self,
         py: Python<'py>,
         count: usize,
         columns: Vec<(Column<'py>, PyReadonlyArray1<'py, bool>)>,
-    ) -> PyResult<(Bound<'py, PyArray2<bool>>, Option<(usize, usize, usize)>)> {
+    ) -> PyResult<Encoded<'py>> {
         let (space, mut faults) = (&self.space, Vec::new());
         let mut rows = Rows::zeros(space.bits(), count);
         for (index, ((column, usable), declaration)) in columns.iter().zip(space.declarations()).enumerate() {
@@ -133,11 +145,11 @@ impl Codec {
         let blameless =
             |point, variable| space.conditions(variable).any(|on| faults.binary_search(&(point, on)).is_ok());
         let fault = faults.iter().find(|&&(point, variable)| !blameless(point, variable)).map(|&(point, variable)| {
-            let index = space.declaration_of(variable);
-            (point, index, variable - space.declared(index).start)
+            let declaration = space.declaration_of(variable);
+            Fault { point, declaration, element: variable - space.declared(declaration).start }
         });
         rows.iter_mut().for_each(|row| space.canonicalize(row));
-        Ok((unpack(py, &rows)?, fault))
+        Ok(Encoded { rows: unpack(py, &rows)?, fault })
     }
 
     /// Each declaration's values, point after point, and whether it is active at each point.
@@ -150,10 +162,6 @@ impl Codec {
             Ok((self.array(py, index, levels)?, active.into_any()))
         };
         (0..self.declared.len()).map(column).collect()
-    }
-
-    fn decode<'py>(&self, rows: PyReadonlyArray2<'py, bool>) -> PyResult<Object<'py>> {
-        self.many(rows.py(), &pack(&rows)?)
     }
 
     fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {

@@ -70,38 +70,57 @@ impl Landscape {
     }
 }
 
-/// The number of variables, and the clauses' negated literals, lengths and weights.
-#[pyfunction]
-fn parse_maxsat<'py>(py: Python<'py>, text: &str) -> PyResult<(usize, Indices<'py>, Indices<'py>, Floats<'py>)> {
-    let read::Clauses { variables, negations, lengths, weights } = py.detach(|| read::maxsat(text)).map_err(raise)?;
-    Ok((variables, negations.into_pyarray(py), lengths.into_pyarray(py), weights.into_pyarray(py)))
+#[derive(IntoPyObject)]
+struct Clauses<'py> {
+    n_bits: usize,
+    negations: Indices<'py>,
+    lengths: Indices<'py>,
+    weights: Floats<'py>,
 }
 
-/// The number of vertices, and the edges' ends and weights.
+/// A graph's edges, or a matrix's entries.
+#[derive(IntoPyObject)]
+struct Sparse<'py> {
+    size: usize,
+    ends: Indices<'py>,
+    values: Floats<'py>,
+}
+
+#[derive(IntoPyObject)]
+struct Items<'py> {
+    profits: Floats<'py>,
+    weights: Floats<'py>,
+    capacity: f64,
+}
+
 #[pyfunction]
-fn parse_maxcut<'py>(py: Python<'py>, text: &str) -> PyResult<(usize, Indices<'py>, Floats<'py>)> {
+fn parse_maxsat<'py>(py: Python<'py>, text: &str) -> PyResult<Clauses<'py>> {
+    let read::Clauses { variables, negations, lengths, weights } = py.detach(|| read::maxsat(text)).map_err(raise)?;
+    let (negations, lengths) = (negations.into_pyarray(py), lengths.into_pyarray(py));
+    Ok(Clauses { n_bits: variables, negations, lengths, weights: weights.into_pyarray(py) })
+}
+
+#[pyfunction]
+fn parse_maxcut<'py>(py: Python<'py>, text: &str) -> PyResult<Sparse<'py>> {
     py.detach(|| read::maxcut(text)).map(|graph| arrays(py, graph)).map_err(raise)
 }
 
-/// The number of variables, and the entries' positions and values.
 #[pyfunction]
-fn parse_qubo<'py>(py: Python<'py>, text: &str) -> PyResult<(usize, Indices<'py>, Floats<'py>)> {
+fn parse_qubo<'py>(py: Python<'py>, text: &str) -> PyResult<Sparse<'py>> {
     py.detach(|| read::qubo(text)).map(|matrix| arrays(py, matrix)).map_err(raise)
 }
 
-fn arrays(py: Python<'_>, read::Sparse { size, ends, values }: read::Sparse) -> (usize, Indices<'_>, Floats<'_>) {
-    (size, ends.into_pyarray(py), values.into_pyarray(py))
+fn arrays(py: Python<'_>, read::Sparse { size, ends, values }: read::Sparse) -> Sparse<'_> {
+    Sparse { size, ends: ends.into_pyarray(py), values: values.into_pyarray(py) }
 }
 
-/// The profits, the weights and the capacity.
 #[pyfunction]
-fn parse_knapsack<'py>(py: Python<'py>, text: &str) -> PyResult<(Floats<'py>, Floats<'py>, f64)> {
+fn parse_knapsack<'py>(py: Python<'py>, text: &str) -> PyResult<Items<'py>> {
     let read::Items { profits, weights, capacity } = py.detach(|| read::knapsack(text)).map_err(raise)?;
-    Ok((profits.into_pyarray(py), weights.into_pyarray(py), capacity))
+    Ok(Items { profits: profits.into_pyarray(py), weights: weights.into_pyarray(py), capacity })
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add("MAX_PROBLEM_BITS", landscape::MAX_BITS)?;
     module.add_function(wrap_pyfunction!(parse_maxsat, module)?)?;
     module.add_function(wrap_pyfunction!(parse_maxcut, module)?)?;
     module.add_function(wrap_pyfunction!(parse_qubo, module)?)?;

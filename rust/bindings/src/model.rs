@@ -10,13 +10,19 @@ use pyo3::prelude::*;
 
 use crate::convert::{interruptible, pack, raise, unpack};
 
-/// The groups, the counts of each one's values, and the description length.
+#[derive(IntoPyObject)]
+struct Learned {
+    groups: Groups,
+    /// Of each group's values.
+    counts: Vec<Vec<f64>>,
+    mdl: f64,
+}
+
 #[pyfunction]
-fn learn_model(py: Python<'_>, rows: PyReadonlyArray2<'_, bool>) -> PyResult<(Groups, Vec<Vec<f64>>, f64)> {
+fn learn_model(py: Python<'_>, rows: PyReadonlyArray2<'_, bool>) -> PyResult<Learned> {
     let rows = pack(&rows)?;
     let model = interruptible(py, |interrupt| Model::learn(&rows, interrupt))?;
-    let length = model.description_length();
-    Ok((model.groups, model.weights, length))
+    Ok(Learned { mdl: model.description_length(), groups: model.groups, counts: model.weights })
 }
 
 #[pyfunction]

@@ -12,11 +12,12 @@ use ecga_core::optimizer::{Settings, checkpoint};
 use ecga_core::outcome::Direction;
 use ecga_core::situation::Deployment;
 use ecga_core::strategy::Start;
+use ecga_core::tracker::Omission;
 use numpy::PyReadonlyArray2;
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::sync::MutexExt;
-use pyo3::types::PyBytes;
+use pyo3::types::{PyBytes, PyTuple};
 use pyo3::{PyTraverseError, PyVisit};
 
 use crate::candidates::{Codec, Number};
@@ -73,7 +74,17 @@ impl Optimizer {
         py: Python<'_>,
         work: impl Send + FnOnce(&mut Session, Interrupt) -> Result<T>,
     ) -> PyResult<T> {
-        let session = &mut *self.lock(py)?;
+        self.step_on(py, self.lock(py)?, work)
+    }
+
+    #[inline]
+    fn step_on<T: Send>(
+        &self,
+        py: Python<'_>,
+        mut session: MutexGuard<'_, Session>,
+        work: impl Send + FnOnce(&mut Session, Interrupt) -> Result<T>,
+    ) -> PyResult<T> {
+        let session = &mut *session;
         if session.optimizer.strategy().situation().known.is_some() {
             // Each check would have to wait for the interpreter, and lets other threads run anyway.
             return listening(|interrupt| work(session, interrupt));
@@ -125,8 +136,9 @@ impl Optimizer {
         batch: &Object<'py>,
     ) -> PyResult<Object<'py>> {
         let known = known.map(Known::lend).transpose()?;
-        self.lock(py)?.optimizer.set_known_constraints(known);
-        let (ticket, rows) = self.step(py, |session, interrupt| {
+        let mut session = self.lock(py)?;
+        session.optimizer.set_known_constraints(known);
+        let (ticket, rows) = self.step_on(py, session, |session, interrupt| {
             let bits = session.optimizer.settings().start.space.bits();
             session.optimizer.set_horizon(None);
             let limit = limit.unwrap_or_else(|| session.optimizer.natural_batch(false));
@@ -252,7 +264,8 @@ impl Optimizer {
     }
 
     fn dump<'py>(&self, py: Python<'py>, space: &str) -> PyResult<Bound<'py, PyBytes>> {
-        Ok(PyBytes::new(py, &self.step(py, |session, _| checkpoint::write(session, space))?))
+        let session = &*self.lock(py)?;
+        Ok(PyBytes::new(py, &py.detach(|| checkpoint::write(session, space)).map_err(raise)?))
     }
 
     /// The optimiser in a checkpoint, and the layouts that `recover` makes of the description of its space and context.
@@ -267,7 +280,19 @@ impl Optimizer {
     }
 }
 
+fn part_name(part: Omission) -> Option<String> {
+    serde_json::to_value(part).ok()?.as_str().map(String::from)
+}
+
+/// The present name of a part of the tracker, if one has or had this name.
+#[pyfunction]
+fn tracker_part(name: &str) -> Option<String> {
+    serde_json::from_value(name.into()).ok().and_then(part_name)
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("TRACKER_PARTS", PyTuple::new(module.py(), Omission::all().map(part_name).collect::<Vec<_>>())?)?;
+    module.add_function(wrap_pyfunction!(tracker_part, module)?)?;
     module.add("MAX_BITS", MAX_BITS)?;
     module.add("MAX_CHECKPOINT_BYTES", checkpoint::MAX_BYTES)?;
     module.add_class::<Codec>()?;

@@ -1,5 +1,7 @@
 //! The native half of `ecga.simulate`.
 
+use std::collections::BTreeMap;
+
 use ecga_core::bits::Rows;
 use ecga_core::error::Error;
 use ecga_core::optimizer::readings::Readings;
@@ -15,7 +17,24 @@ use crate::function::Function;
 use crate::landscape::{Floats, Landscape, pack_exactly};
 use crate::optimizer::Optimizer;
 
-type Point<'py> = Bound<'py, PyArray1<bool>>;
+#[derive(IntoPyObject)]
+struct Evaluation<'py> {
+    row: Bound<'py, PyArray1<bool>>,
+    value: f64,
+    violation: f64,
+}
+
+impl<'py> Evaluation<'py> {
+    fn of(py: Python<'py>, bits: usize, (row, value, violation): (&[u64], f64, f64)) -> Self {
+        Self { row: unpack_row(py, row, bits), value, violation }
+    }
+}
+
+#[derive(IntoPyObject)]
+struct Improvements<'py> {
+    evaluations: Bound<'py, PyArray1<i64>>,
+    values: Floats<'py>,
+}
 
 #[derive(FromPyObject)]
 enum Evaluator {
@@ -63,21 +82,23 @@ impl Record {
         Ok(())
     }
 
-    /// The best point of an epoch that has had an evaluation, with its value and violation.
-    fn best<'py>(&self, py: Python<'py>) -> Option<(Point<'py>, f64, f64)> {
-        self.inner.best().map(|(row, value, violation)| (unpack_row(py, row, self.bits), value, violation))
+    /// The best of an epoch that has had an evaluation.
+    fn best<'py>(&self, py: Python<'py>) -> Option<Evaluation<'py>> {
+        self.inner.best().map(|best| Evaluation::of(py, self.bits, best))
     }
 
-    fn improvements<'py>(&self, py: Python<'py>) -> (Bound<'py, PyArray1<i64>>, Floats<'py>) {
+    fn improvements<'py>(&self, py: Python<'py>) -> Improvements<'py> {
         let all = || self.inner.improvements().iter();
-        let evaluations = PyArray1::from_iter(py, all().map(|improvement| improvement.evaluation as i64));
-        (evaluations, PyArray1::from_iter(py, all().map(|improvement| improvement.value)))
+        Improvements {
+            evaluations: PyArray1::from_iter(py, all().map(|improvement| improvement.evaluation as i64)),
+            values: PyArray1::from_iter(py, all().map(|improvement| improvement.value)),
+        }
     }
 
-    /// Each sample's number, point, value and violation.
-    fn samples<'py>(&self, py: Python<'py>) -> Vec<(u64, Point<'py>, f64, f64)> {
+    /// By their numbers.
+    fn samples<'py>(&self, py: Python<'py>) -> BTreeMap<u64, Evaluation<'py>> {
         let convert = |sample: &record::Sample| {
-            (sample.evaluation, unpack_row(py, &sample.row, self.bits), sample.value, sample.violation)
+            (sample.evaluation, Evaluation::of(py, self.bits, (&sample.row, sample.value, sample.violation)))
         };
         self.inner.samples().iter().map(convert).collect()
     }
@@ -149,12 +170,10 @@ impl Simulation {
         unpack(py, population.ok_or_else(|| PyValueError::new_err("this algorithm has no population"))?.0)
     }
 
-    /// One row, or none if every evaluation has failed; with its stored value and violation.
-    fn recommendation<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyArray2<bool>>, f64, f64)> {
-        let (row, value, violation) = self.0.optimizer().best().unwrap_or((&[], f64::NAN, f64::NAN));
-        let mut rows = Rows::new(self.0.optimizer().settings().start.space.bits());
-        rows.push(row);
-        Ok((unpack(py, &rows)?, value, violation))
+    /// With its stored outcome; `None` if every evaluation has failed.
+    fn recommendation<'py>(&self, py: Python<'py>) -> Option<Evaluation<'py>> {
+        let optimizer = self.0.optimizer();
+        optimizer.best().map(|best| Evaluation::of(py, optimizer.settings().start.space.bits(), best))
     }
 
     fn diversity(&self) -> f64 {

@@ -415,16 +415,14 @@ impl Strategy for Tracker {
     }
 
     fn favourite(&mut self) -> Option<Assessment> {
-        let mut favourite = None;
-        self.proposers
-            .each(|_, proposer| favourite = favourite.take().or_else(|| proposer.favourite(&mut self.shared)));
-        favourite
+        self.proposers.find(|proposer| proposer.favourite(&mut self.shared))
     }
 
     fn noticed_change(&mut self) -> Option<u64> {
-        let mut change = None;
-        self.proposers.each(|_, proposer| change = change.or_else(|| proposer.noticed_change()));
-        change
+        self.proposers.find(
+            #[inline(always)]
+            |proposer| proposer.noticed_change(),
+        )
     }
 
     fn exact_value(&self, row: &[u64]) -> Option<f64> {

@@ -25,6 +25,12 @@ pub enum Omission {
     Piece(Piece),
 }
 
+impl Omission {
+    pub fn all() -> impl Iterator<Item = Self> {
+        PARTS.iter().copied().map(Self::Part).chain(Piece::ALL.iter().copied().map(Self::Piece))
+    }
+}
+
 /// A source of candidates. It reads [`Shared`], and never another proposer.
 pub trait Proposer {
     /// How much it wants the next evaluation. Asked before each, so it must be cheap.
@@ -100,7 +106,7 @@ pub trait Proposer {
     fn restore(&mut self, _knowledge: &Knowledge) {}
 }
 
-/// Each entry is a part, its names in earlier checkpoints, and the field that holds it.
+/// Each entry is a part, its former names, and the field that holds it.
 macro_rules! proposers {
     ($($part:ident $(or $alias:literal)* => $field:ident: $kind:ty = $new:expr,)+) => {
         #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -146,6 +152,15 @@ macro_rules! proposers {
 
             pub fn iter(&self) -> impl Iterator<Item = &dyn Proposer> {
                 [$(self.$field.as_ref().map(|proposer| proposer as &dyn Proposer)),+].into_iter().flatten()
+            }
+
+            /// The answer of the first that has one.
+            #[inline(always)]
+            pub fn find<T>(&mut self, mut ask: impl FnMut(&mut dyn Proposer) -> Option<T>) -> Option<T> {
+                $(if let Some(proposer) = &mut self.$field && let Some(answer) = ask(proposer) {
+                    return Some(answer);
+                })+
+                None
             }
 
             /// Unrolled, so that a hook that a proposer does not use costs nothing.

@@ -18,6 +18,19 @@ pub enum Piece {
     Excursions,
 }
 
+impl Piece {
+    pub const ALL: &[Self] = &[
+        Self::Drift,
+        Self::Jumps,
+        Self::Cycles,
+        Self::Outliers,
+        Self::OutputTransform,
+        Self::InteractionTerms,
+        Self::ClassTerms,
+        Self::Excursions,
+    ];
+}
+
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Pieces {
     omitted: u8,
