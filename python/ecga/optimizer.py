@@ -14,7 +14,7 @@ from ecga._optimizer.objective import Catch, Function, adapt
 from ecga._optimizer.run import Options, Run
 from ecga._optimizer.tables import Tables
 from ecga.explanation import Explanation, Prediction
-from ecga.result import Batch, Result
+from ecga.result import Batch, Result, Goal
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -24,8 +24,6 @@ if TYPE_CHECKING:
 
     from ecga._files import PathLike
     from ecga.spaces import Space, Variable
-
-_ENDLESS = 2**64 - 1
 
 
 class Optimizer:
@@ -60,15 +58,15 @@ class Optimizer:
     ) -> None:
         layout = Layout(space)
         core = _core.Optimizer(
-            layout.encode(x0),
-            layout.codec,
-            _checks.seed(rng),
-            _checks.direction(direction) == "maximize",
-            algorithms.to_json(algorithm),
-            _checks.flag("detect", detect),
-            None if noisy is None else _checks.flag("noisy", noisy),
-            _checks.number("margin", margin, 0, finite=True),
-            rng is None,
+            points=layout.encode(x0),
+            codec=layout.codec,
+            seed=_checks.seed(rng),
+            maximize=_checks.direction(direction) == "maximize",
+            algorithm=algorithms.to_json(algorithm),
+            detect=_checks.flag("detect", detect),
+            noisy=None if noisy is None else _checks.flag("noisy", noisy),
+            margin=_checks.number("margin", margin, 0, finite=True),
+            unseeded=rng is None,
         )
         self._attach(core, layout, service.context_layout(context, layout))
 
@@ -120,7 +118,8 @@ class Optimizer:
             fun: Takes a candidate and returns a number, or NaN for a failure. A built-in problem runs natively.
             max_evals: Make exactly this many evaluations, unless the run ends sooner.
             max_time: Begin no evaluation after this many seconds.
-            target: Stop at a feasible point with this value or a better one.
+            target: Stop at a feasible point with this value or a better one. As the only limit, it also ends the run
+                after a long time without progress under noise, or of nothing but failures.
             batch: `fun` and `constraints` take many candidates, as `Batch.x` holds them, and answer for each.
             batch_size: How many candidates to ask for at once; by default the algorithm chooses.
             constraints: Returns one or more numbers, all at most 0 where a candidate is feasible.
@@ -132,8 +131,7 @@ class Optimizer:
             timeout: Seconds after which a call fails, and its process is ended. Calls are made in another process,
                 even without `workers`.
         """
-        options = Options(max_evals, max_time, target, batch_size, workers, callback, progress, catch, timeout)
-        run = self._prepare(fun, batch, constraints, known_constraints, options, finite=True)
+        run = self._prepare(fun, Options.among(locals()), finite=True)
         if all(limit is None for limit in (max_evals, max_time, target, callback)):
             raise ValueError("the run needs a limit: give max_evals, max_time, target or a callback")
         with run.started():
@@ -163,24 +161,11 @@ class Optimizer:
         are those of `run`.
         """
         count = _checks.integer("every", every)
-        options = Options(max_evals, max_time, target, batch_size, workers, callback, progress, catch, timeout)
-        return self._prepare(fun, batch, constraints, known_constraints, options, finite=False).stretches(count)
+        return self._prepare(fun, Options.among(locals()), finite=False).stretches(count)
 
-    def _prepare(
-        self,
-        fun: Function,
-        batch: bool,
-        constraints: Function | None,
-        known_constraints: Function | None,
-        options: Options,
-        *,
-        finite: bool,
-    ) -> Run:
-        objective = adapt(fun, constraints, _checks.flag("batch", batch), self._layout, self.direction)
-        run = Run(self, objective, options, finite=finite)
-        until_target = options.target is not None and options.max_time is None and options.callback is None
-        run.core.plan(options.max_evals or (_ENDLESS if until_target else None), self._know(known_constraints, batch))
-        return run
+    def _prepare(self, fun: Function, options: Options, *, finite: bool) -> Run:
+        objective = adapt(fun, options.constraints, options.batch, self._layout, self.direction)
+        return Run(self, objective, options, self._know(options.known_constraints, options.batch), finite=finite)
 
     def _know(self, known_constraints: Function | None, batch: bool) -> _core.Known | None:
         """Keeps them alive, since the core's reference is weak."""
@@ -296,9 +281,9 @@ class Optimizer:
         """The recommendation now."""
         return self._result("")
 
-    def _result(self, status: str, target: float | None = None) -> Result:
+    def _result(self, status: str, target: Goal | None = None) -> Result:
         with self._space_lock:
-            return Result._of(self._core.snapshot(), self._layout, status, target, self._core.maximize)
+            return Result._of(self._core.snapshot(), self._layout, status, target)
 
     def save(self, path: PathLike) -> None:
         """Writes a checkpoint. The file is replaced in one step, so a crash leaves the earlier one whole."""
@@ -333,7 +318,7 @@ class Optimizer:
         from ecga._optimizer import checkpoint, description
 
         content, optimizer = checkpoint.read(path), cls.__new__(cls)
-        recover = partial(description.recover_both, space=space, context=context, strict=_checks.flag("strict", strict))
+        recover = partial(description.recover, space=space, context=context, strict=_checks.flag("strict", strict))
         try:
             optimizer._attach(*_core.Optimizer.parse(content, recover))
         except ValueError as error:

@@ -6,7 +6,7 @@ import copy
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
@@ -19,6 +19,14 @@ if TYPE_CHECKING:
 _SURE = 3  # standard errors by which a value must pass a target
 
 
+class Goal(NamedTuple):
+    """The target of a run that ended for another reason."""
+
+    value: float
+    maximize: bool
+    exact: bool  # the objective is known to be, without repeats
+
+
 @dataclass(frozen=True, eq=False)
 class Result:
     """The recommendation at one moment, and the work behind it.
@@ -27,8 +35,8 @@ class Result:
         x: The recommended point, decoded as the objective gets it; `None` until an evaluation has succeeded.
         fun: Its value, estimated if the objective is noisy. NaN from a change until `x` is evaluated again, and
             while `x` keeps failing.
-        success: `x` is feasible, `fun` is current, and a run that was given a `target` has reached it; under
-            noise, each with confidence.
+        success: `x` is feasible, `fun` is current, and a run that was given a `target` has reached it, as repeats
+            have confirmed. Under noise, each holds with confidence.
         message: Why the run stopped, and what is wrong if `success` is false.
         nfev: Evaluations in the optimiser's life, change probes included.
         nit: Generations completed; for the tracker, improvements.
@@ -52,10 +60,10 @@ class Result:
     fun_err: float = field(default_factory=float)  # a plain default would be found before the lazy value
 
     @classmethod
-    def _of(cls, snapshot: Snapshot, layout: Layout, status: str, target: float | None, maximize: bool) -> Self:
+    def _of(cls, snapshot: Snapshot, layout: Layout, status: str, target: Goal | None) -> Self:
         """A result whose fields are made as they are first read, since a callback reads few of them."""
         result = object.__new__(cls)
-        object.__setattr__(result, "_source", (snapshot, layout, status, target, maximize))
+        object.__setattr__(result, "_source", (snapshot, layout, status, target))
         return result
 
     if not TYPE_CHECKING:  # or any name would pass for an attribute
@@ -83,20 +91,20 @@ class Result:
             object.__setattr__(self, name, value)
 
 
-def _read(name: str, snapshot: Snapshot, layout: Layout, status: str, target: float | None, maximize: bool) -> Any:
+def _read(name: str, snapshot: Snapshot, layout: Layout, status: str, target: Goal | None) -> Any:
     match name:
         case "x":
             return snapshot.x(layout.codec)
         case "linkage":
             return layout.name_groups(snapshot.linkage)
         case "success":
-            return not _fault(snapshot, target, maximize)
+            return not _fault(snapshot, target)
         case "message":
-            return f"{status} {_fault(snapshot, target, maximize)}".strip() or "The best point so far."
+            return f"{status} {_fault(snapshot, target)}".strip() or "The best point so far."
     return getattr(snapshot, name)
 
 
-def _fault(snapshot: Snapshot, target: float | None, maximize: bool) -> str:
+def _fault(snapshot: Snapshot, target: Goal | None) -> str:
     if not snapshot.found:
         return "No evaluation has succeeded."
     if math.isnan(snapshot.fun):
@@ -107,9 +115,11 @@ def _fault(snapshot: Snapshot, target: float | None, maximize: bool) -> str:
         return "x is too near the limit of a noisy constraint to be sure that it holds."
     if target is None:
         return ""
-    if snapshot.fun < target if maximize else snapshot.fun > target:
+    if snapshot.fun < target.value if target.maximize else snapshot.fun > target.value:
         return "The target was not reached."
-    if abs(snapshot.fun - target) < _SURE * snapshot.fun_err:
+    if snapshot.unconfirmed and not target.exact:
+        return "The target was met, but too few repeats were made to rule out luck; noisy=False would spare them."
+    if abs(snapshot.fun - target.value) < _SURE * snapshot.fun_err:
         return "The target was not reached with confidence."
     return ""
 

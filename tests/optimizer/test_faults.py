@@ -65,6 +65,22 @@ def test_ctrl_c_in_model_building_keeps_the_generation(long_step):
     assert (opt.result().nfev, opt.result().fun) == (len(values), values.max())
 
 
+def test_a_signal_is_heard_in_the_middle_of_the_statistical_models_fit():
+    """Only a handler that runs inside a step is refused the optimiser."""
+    opt, rng = optimizer(space=ecga.Real(0, 1, size=256), noisy=True), np.random.default_rng(0)
+    points = rng.random((300, 256))
+    opt.run(np.sum, constraints=lambda x: x[:8] - 0.9, max_evals=1)
+    previous = signal.signal(signal.SIGALRM, lambda *_: opt._core.snapshot())
+    signal.setitimer(signal.ITIMER_REAL, 0.03, 0.001)
+    try:
+        with pytest.raises(RuntimeError, match="middle of a step"):
+            opt.observe(points, points.sum(axis=1), points[:, :8] - 0.9)
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)
+    assert opt.run(np.sum, constraints=lambda x: x[:8] - 0.9, max_evals=1).nfev == 2
+
+
 def test_a_signal_handler_that_uses_a_busy_optimiser_gets_an_error_not_a_deadlock(long_step):
     opt, batch, values = long_step
     previous = signal.signal(signal.SIGINT, lambda *_: opt.result())

@@ -56,6 +56,23 @@ def test_an_equality_among_numbers_holds_through_ask_and_tell():
     assert opt.result().fun <= 5
 
 
+def repeated(x):
+    return len(x) - len(set(x.tolist()))
+
+
+@pytest.mark.parametrize("space", [ecga.Categorical(range(20), size=20), ecga.Integer(0, 19, size=20)])
+def test_a_hidden_permutation_is_found(space):
+    for seed in range(3):
+        hidden = np.random.default_rng(seed).permutation(20)
+        limits = {"known_constraints": repeated, "target": 20, "max_evals": 1500}
+        assert ecga.maximize(lambda x, hidden=hidden: (x == hidden).sum(), space, **limits, rng=seed).success
+
+
+def test_a_long_permutation_needs_no_starting_point():
+    space = ecga.Categorical(range(100), size=100)
+    assert repeated(ecga.maximize(np.argmax, space, known_constraints=repeated, max_evals=3, rng=0).x) == 0
+
+
 def test_they_may_change_between_calls():
     opt = optimizer()
     opt.run(ones, max_evals=200)

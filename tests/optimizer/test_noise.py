@@ -108,6 +108,41 @@ def test_one_win_does_not_reach_a_rate():
         assert not result.success
 
 
+@pytest.mark.parametrize("max_evals", [1, 2, 3])
+def test_one_lucky_value_is_no_success(max_evals):
+    values = iter([30.0, 1.0, 2.0])
+    result = ecga.maximize(lambda x: next(values), 8, target=20, max_evals=max_evals, rng=0)
+    assert not result.success
+    assert "luck" in result.message or "not reached" in result.message
+
+
+def test_one_value_is_a_success_without_a_target_or_where_noise_is_ruled_out():
+    start = {"x0": np.ones(8), "max_evals": 1}
+    assert ecga.maximize(ones, 8, **start).success
+    assert ecga.maximize(ones, 8, target=8, noisy=False, **start).success
+    assert ecga.maximize(ecga.problems.onemax(8), target=8, **start).success
+
+
+@pytest.mark.parametrize("algorithm", [UNAIDED, ecga.ECGA(60, 4)], ids=["tracker", "ecga"])
+def test_a_run_with_only_a_target_gives_up_where_noise_hides_it(algorithm):
+    rng = np.random.default_rng(0)
+    result = ecga.maximize(lambda x: ones(x) + rng.normal(), 10, algorithm=algorithm, target=10.5, rng=0)
+    assert (ones(result.x), result.success, "Gave up" in result.message) == (10, False, True)
+    assert 10_000 <= result.nfev < 40_000
+
+
+@pytest.mark.parametrize(("bits", "evaluations"), [(3, 512), (20, 15_000)])
+def test_a_run_with_only_a_target_gives_up_where_all_fails(bits, evaluations):
+    result = ecga.maximize(lambda x: np.nan, bits, target=1, rng=0)
+    assert (result.nfev, result.x, result.success) == (evaluations, None, False)
+
+
+def test_a_run_with_only_a_target_never_gives_up_on_an_exact_objective():
+    calls = iter(range(10**6))
+    result = ecga.maximize(lambda x: float(next(calls) >= 60_000), 30, target=1, noisy=False, batch_size=25_000, rng=0)
+    assert result.success
+
+
 def test_each_constraint_holds_on_average():
     space = {"a": ecga.Integer(0, 30), "b": ecga.Integer(0, 30)}
     for seed, rng in generators(6):

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from small import ALGORITHMS, Inline, run, study
 
-from ecga import ECGA, Integer, load_study, problems, schedules
+from ecga import ECGA, Integer, load_study, problems, schedules, simulate
 
 
 def new_runs(folder, **arguments):
@@ -90,6 +90,19 @@ def test_an_edit_that_touches_few_points_is_found_by_repeating_a_run(tmp_path):
     assert new_runs(tmp_path, problems=own(lambda bits: np.count_nonzero(bits))) == 0
     with pytest.raises(ValueError, match="does not repeat"):
         new_runs(tmp_path, problems=own(lambda x: x.sum() + 5 * (x.sum() == 13 and x[:3].all() and not x[-1])))
+
+
+def test_data_that_differ_at_one_point_of_one_run_are_refused(tmp_path):
+    def with_bonus(row, label=""):
+        return own(lambda x: x.sum() + 50 * np.array_equal(x, row) + 0 * len(label))
+
+    seen, never = [], np.full(20, 2)
+    simulate(own(lambda x: seen.append(x) or x.sum())["own"], ALGORITHMS["restart"], generations=4, rng=2)
+    new_runs(tmp_path, problems=with_bonus(never))
+    with pytest.raises(ValueError, match="data differ, and not every stored run"):
+        new_runs(tmp_path, problems=with_bonus(seen[21]))
+    # Data that do not matter cost one repeat of each run.
+    assert [new_runs(tmp_path, problems=with_bonus(never, "new"), seeds=4) for _ in range(2)] == [3 + 1, 0]
 
 
 def test_state_that_does_not_change_the_values_does_not_matter(tmp_path):

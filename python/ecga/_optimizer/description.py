@@ -26,19 +26,16 @@ def _described(layout: Layout) -> dict[str, Any]:
     return {"names": layout.names, "variables": _variables(layout)}
 
 
-def recover_both(
-    description: str, space: Space | None, context: Space | None, strict: bool
-) -> tuple[Layout, Layout | None]:
-    """The layouts of a described space and of its context."""
-    layout, stored = recover(description, space, strict=strict), json.loads(description).get("context")
-    if context is not None and stored is None:
-        raise ValueError("context must be None, since the checkpoint has none")
-    return layout, stored and recover(json.dumps(stored), context, strict=strict, label="context")
-
-
-def recover(description: str, space: Space | None, *, strict: bool = True, label: str = "space") -> Layout:
-    """The layout of a described space; `space`, if given, must fit the description."""
+def recover(description: str, space: Space | None, context: Space | None, strict: bool) -> tuple[Layout, Layout | None]:
+    """The layouts of a described space and of its context. Each that is given must fit its description."""
     stored = json.loads(description)
+    layout = layout_of(stored, space, strict, "space")
+    if context is not None and "context" not in stored:
+        raise ValueError("context must be None, since the checkpoint has none")
+    return layout, layout_of(stored["context"], context, strict, "context") if "context" in stored else None
+
+
+def layout_of(stored: dict[str, Any], space: Space | None, strict: bool, label: str) -> Layout:
     names, variables = stored["names"], stored["variables"]
     if space is None:
         built = [_variable(fields, names, variables, label) for fields in variables]

@@ -2,19 +2,18 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from threading import RLock
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, Self
 
 from ecga import _checks, _core
 from ecga._layout import Layout
 from ecga._optimizer import failures
-from ecga._optimizer.objective import Catch, Objective
-from ecga.algorithms import Settings, Tracker
-from ecga.result import Result
+from ecga._optimizer.objective import Catch, Function, Objective
+from ecga.result import Result, Goal
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -22,6 +21,7 @@ if TYPE_CHECKING:
     from ecga._optimizer.pools import Pool
 
 SLICE = 0.02  # seconds of native work between looks at signals and at other threads
+_ENDLESS = 2**64 - 1  # the length of a run that goes on until its target
 
 MESSAGES = {
     None: "Running.",
@@ -29,6 +29,7 @@ MESSAGES = {
     "exhausted": "Evaluated every point of the space.",
     "max_evals": "Spent max_evals.",
     "max_time": "Spent max_time.",
+    "stalled": "Gave up after a long time without progress.",
     "callback": "Stopped by the callback.",
 }
 
@@ -40,14 +41,27 @@ class Options:
     max_evals: int | None
     max_time: float | None
     target: float | None
+    batch: bool
     batch_size: int | None
+    constraints: Function | None
+    known_constraints: Function | None
     workers: "int | Executor | None"
     callback: Callable[[Result], Any] | None
     progress: bool
     catch: Catch
     timeout: float | None
 
+    @classmethod
+    def among(cls, arguments: Mapping[str, Any]) -> Self:
+        """Picks them by name from a call's arguments."""
+        return cls(**{field.name: arguments[field.name] for field in fields(cls)})
+
+    @property
+    def only_target(self) -> bool:
+        return self.target is not None and (self.max_evals, self.max_time, self.callback) == (None, None, None)
+
     def __post_init__(self) -> None:
+        self.batch = _checks.flag("batch", self.batch)
         if self.max_evals is not None:
             self.max_evals = _checks.integer("max_evals", self.max_evals)
         if self.max_time is not None:
@@ -79,18 +93,17 @@ class Driven(Protocol):
     _layout: Layout
     _running: "RLock"
 
-    @property
-    def algorithm(self) -> Settings: ...
-
     def result(self) -> Result: ...
 
-    def _result(self, status: str, target: float | None = None) -> Result: ...
+    def _result(self, status: str, target: Goal | None = None) -> Result: ...
 
 
 class Run:
     """Advances an optimiser by stretches. Between two of them, no evaluation is under way."""
 
-    def __init__(self, optimizer: Driven, objective: Objective, options: Options, *, finite: bool) -> None:
+    def __init__(
+        self, optimizer: Driven, objective: Objective, options: Options, known: _core.Known | None, *, finite: bool
+    ) -> None:
         objective = replace(objective, catch=failures.checked(options.catch))
         self.optimizer, self.objective, self.options = optimizer, objective, options
         self.failures = failures.Failures(objective)
@@ -107,6 +120,9 @@ class Run:
         )
         size = 1 if one_by_one else options.batch_size
         self.core = _core.Run(optimizer._core, options.target, finite, size, objective.batch)
+        self.core.plan(_ENDLESS if options.only_target else options.max_evals, known)
+        if finite and options.only_target:
+            self.core.end_on_stall()
         self.left = self.total = options.max_evals or _checks.MAX_COUNT
         self.stop: str | None = None
         self.show: Callable[[int], None] | None = None
@@ -135,11 +151,16 @@ class Run:
             if stop == "max_evals" and self.left:
                 stop = "max_time" if time.monotonic() >= self.deadline else None
             self.stop = stop
-            missed = self.options.target is not None and stop not in (None, "target")
             message = MESSAGES[stop]
             if self.failures.reason and not self.optimizer.result().success:
                 message += f" The last failure: {self.failures.reason.rstrip('.')}."
-            return self.optimizer._result(message, self.options.target if missed else None)
+            return self.optimizer._result(message, self._open_goal())
+
+    def _open_goal(self) -> Goal | None:
+        """The target, if the run has ended without having stopped there."""
+        if self.options.target is None or self.stop in (None, "target"):
+            return None
+        return Goal(self.options.target, self.optimizer._core.maximize, exact=self.objective.native is not None)
 
     def stretches(self, evaluations: int) -> Iterator[Result]:
         with self.started():
@@ -171,10 +192,10 @@ class Run:
         """Batches out for each worker. None, with a fixed batch size, makes the same run as without workers."""
         if self.options.batch_size:
             return None
-        if not isinstance(self.optimizer.algorithm, Tracker):
+        if not self.core.sequential:
             return 2
-        # Spare tasks keep a worker busy while an earlier one is awaited. The tracker gets few, since each is chosen
-        # without the answers to the others.
+        # Spare tasks keep a worker busy while an earlier one is awaited. A sequential algorithm gets few, since each
+        # is chosen without the answers to the others.
         return 1.25 if self.core.seeded else 1
 
     def _loop(self, step: Callable[[], None], allowed: int, busy: Callable[[], bool] = lambda: False) -> None:

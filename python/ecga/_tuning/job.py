@@ -68,7 +68,7 @@ class Job:
 
         def recover(text: str) -> tuple[Layout, None]:
             stored.update(json.loads(text))
-            return description.recover(text, fresh.space, label="the space"), None
+            return description.layout_of(stored, fresh.space, True, "the space"), None
 
         try:
             _core.Optimizer.parse(checkpoint.read(self.checkpoint), recover)

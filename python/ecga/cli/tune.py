@@ -64,6 +64,7 @@ def tune(
     from ecga._tuning.job import Job, command_for
     from ecga._tuning.space_file import read_space
     from ecga._tuning.summary import Summary
+    from ecga.result import Goal
 
     variables = read_space(space)
     direction = _direction(minimize, maximize, timed)
@@ -99,7 +100,8 @@ def tune(
     try:
         with _failures_shown(), _termination_as_interrupt():
             if left is not None and left <= 0:
-                result = job.optimizer._result("Spent max_evals.", target)
+                goal = None if target is None else Goal(target, direction == "maximize", exact=False)
+                result = job.optimizer._result("Spent max_evals.", goal)
             elif watch:
                 result = next(job.optimizer.track(job.command, every=2**62, **keywords))
             else:

@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Callable, Mapping
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +13,10 @@ from ecga.problems.function import Function
 from ecga.simulation.options import Options
 from ecga.studies import evaluations, rows
 from ecga.studies.entrants import StudyProblem, outline
-from ecga.studies.fingerprint import format_1_fingerprint
+from ecga.studies.fingerprint import fingerprints, format_1_fingerprint
 from ecga.studies.store import Contents
 from ecga.studies.sweeps import FACTORS, FAMILY
+from ecga.studies.workers import Finished
 from ecga.trace import Trace
 
 # The stored points that are evaluated again: few while the objective looks the same, and more once it does not.
@@ -39,8 +41,10 @@ class Comparison:
         settings: dict[str, Any],
         problems: Mapping[str, StudyProblem],
         rerun: Callable[[rows.Key], Trace],
+        rerun_all: Callable[[list[rows.Key]], Finished[rows.Key, Trace]],
     ) -> None:
         self._old, self._new, self._problems, self._rerun = stored.settings, settings, problems, rerun
+        self._rerun_all = rerun_all
         self._traces = dict(zip(rows.keys(stored.runs), rows.traces(stored.runs), strict=True))
 
     def refuse_if_different(self, folder: Path) -> None:
@@ -106,21 +110,43 @@ class Comparison:
             if cause := evaluations.difference(problem.instance(seed), by_seed[seed], most, allow_noise=not edited):
                 return f"its code or data differ, and {cause}" if edited else cause
         # An edit may touch so few points that none was kept.
-        if old["code"] != problem.entry["code"] and not self._repeats(keys):
-            return "its code differs, and a stored run does not repeat"
+        if old["code"] != problem.entry["code"]:
+            return None if self._repeats(keys) else "its code differs, and a stored run does not repeat"
+        if edited and not _writes_its_data(problem) and not self._all_repeat(keys):
+            return "its data differ, and not every stored run could be repeated"
         return None
 
     def _repeats(self, keys: list[rows.Key]) -> bool:
         """Makes one of the runs again, and tells whether it takes the same course."""
-        possible = [key for key in keys if key.problem in self._problems and key.algorithm in self._new["algorithms"]]
-        if not possible:
+        if not (possible := self._repeatable(keys)):
             return False
         key = max(possible, key=lambda key: (self._traces[key].samples is not None, self._traces[key].epoch[-1]))
-        old, new = (
-            (trace.nfev, trace.best, trace.progress.start, trace.progress.best, *(trace.samples or ()))
-            for trace in (self._traces[key], self._rerun(key))
-        )
-        return all(np.array_equal(*pair, equal_nan=True) for pair in zip(old, new, strict=False))
+        return _same_course(self._traces[key], self._rerun(key))
+
+    def _all_repeat(self, keys: list[rows.Key]) -> bool:
+        """Makes the runs again, until one takes another course. That needs all their algorithms."""
+        if self._repeatable(keys) != keys:
+            return False
+        with closing(self._rerun_all(keys)) as finished:
+            return all(_same_course(self._traces[key], future.result()) for key, future in finished)
+
+    def _repeatable(self, keys: list[rows.Key]) -> list[rows.Key]:
+        return [key for key in keys if key.problem in self._problems and key.algorithm in self._new["algorithms"]]
+
+
+def _same_course(*traces: Trace) -> bool:
+    old, new = (
+        (trace.nfev, trace.best, trace.progress.start, trace.progress.best, *(trace.samples or ())) for trace in traces
+    )
+    return all(np.array_equal(*pair, equal_nan=True) for pair in zip(old, new, strict=False))
+
+
+def _writes_its_data(problem: StudyProblem) -> bool:
+    """Whether an evaluation changes the digest, as a log or a count does. Then another digest shows no edit."""
+    static = problem.instance(problem.first_seed).at(0).noiseless
+    before = fingerprints(static)
+    static.evaluate(np.random.default_rng(0).random((1, static.n_bits)) < 0.5)
+    return fingerprints(static) != before
 
 
 def _essence(entry: dict[str, Any]) -> str:

@@ -107,7 +107,7 @@ class Study:
         """
         workers = pools.checked(-1 if workers is None else workers) or 1
         folder = None if out is None else store.Folder(Path(out))
-        contents = self._continuing(folder)
+        contents = self._continuing(folder, workers)
         if folder is None:
             contents = self._completed(contents, workers, progress, None)
         elif not folder.holds(self.settings):
@@ -118,11 +118,17 @@ class Study:
         _warn_of(contents)
         return Results(contents)
 
-    def _continuing(self, folder: store.Folder | None) -> Contents:
+    def _continuing(self, folder: store.Folder | None, workers: int | Executor) -> Contents:
         """All that a folder holds, with this study added to its settings."""
         if folder is None or folder.stored is None:
             return Contents(self.settings, rows.NO_RUNS, [])
-        comparison = growth.Comparison(folder.stored, self.settings, self._problems, lambda key: self._job(key)())
+        comparison = growth.Comparison(
+            folder.stored,
+            self.settings,
+            self._problems,
+            lambda key: self._job(key)(),
+            lambda keys: finishing({key: self._job(key) for key in keys}, workers),
+        )
         comparison.refuse_if_different(folder.path)
         return folder.stored._replace(settings=growth.merged(folder.stored.settings, self.settings))
 

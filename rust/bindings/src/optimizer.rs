@@ -184,7 +184,7 @@ impl Optimizer {
         let (rows, contexts, mut readings) =
             (pack(&points)?, contexts.as_ref().map(pack).transpose()?, Readings::default());
         values::push_many(&mut readings, &values::values(values, rows.len(), "values must hold")?, constraints)?;
-        self.step(values.py(), |session, _| session.optimizer.observe(&rows, &readings, contexts.as_ref()))
+        self.step(values.py(), |session, stop| session.optimizer.observe(&rows, &readings, contexts.as_ref(), stop))
     }
 
     fn history(&self, py: Python<'_>) -> PyResult<History> {
@@ -217,8 +217,8 @@ impl Optimizer {
 
     fn set_context(&self, py: Python<'_>, context: PyReadonlyArray2<bool>) -> PyResult<()> {
         let context = pack(&context)?;
-        self.step(py, |session, _| {
-            session.optimizer.set_context(context.row(0));
+        self.step(py, |session, interrupt| {
+            session.optimizer.set_context(context.row(0), interrupt);
             Ok(())
         })
     }
@@ -233,7 +233,7 @@ impl Optimizer {
         let deployed = deployed.as_ref().map(pack).transpose()?;
         let deployment =
             deployed.map(|rows| Deployment { row: rows.row(0).into(), costs, max_moves, unplaced: Row::new() });
-        self.step(py, |session, _| session.optimizer.stay_near(deployment))
+        self.step(py, |session, interrupt| session.optimizer.stay_near(deployment, interrupt))
     }
 
     /// `choices` pairs the old and new values of each declaration that has choices.

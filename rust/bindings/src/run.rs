@@ -7,6 +7,7 @@ use ecga_core::error::{Interrupt, Result};
 use ecga_core::optimizer::readings::Readings;
 use ecga_core::optimizer::run::{self, Driver, Stop};
 use ecga_core::optimizer::session::Session;
+use ecga_core::optimizer::stall::Stall;
 use ecga_core::strategy::Proposals;
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
@@ -114,6 +115,12 @@ impl Run {
         (self.length, self.known) = (length, known);
     }
 
+    /// Has the run end once noise or failures leave no hope of reaching its target.
+    fn end_on_stall(&mut self, py: Python<'_>) -> PyResult<()> {
+        self.run.stall = Some(Stall::new(&self.optimizer.get().lock(py)?.optimizer));
+        Ok(())
+    }
+
     /// Begins a stretch of the run.
     fn allow(&mut self, py: Python<'_>, evaluations: u64, seconds: f64) -> PyResult<()> {
         (self.run.budget, self.run.deadline) = (evaluations, after(seconds));
@@ -122,7 +129,7 @@ impl Run {
             self.horizon.or(self.length.map(|length| length.saturating_add(optimizer.counters().evaluations)));
         optimizer.set_horizon(self.horizon);
         optimizer.set_known_constraints(self.known.as_ref().map(|known| Known::lend(known.bind(py))).transpose()?);
-        listening(|_| optimizer.review_known_constraints())
+        listening(|interrupt| optimizer.review_known_constraints(interrupt))
     }
 
     fn stop(&self, py: Python<'_>) -> PyResult<Option<&'static str>> {
@@ -131,6 +138,7 @@ impl Run {
             Stop::Exhausted => "exhausted",
             Stop::Budget => "max_evals",
             Stop::Time => "max_time",
+            Stop::Stalled => "stalled",
         }))
     }
 
@@ -151,6 +159,12 @@ impl Run {
     #[getter]
     fn seeded(&self, py: Python<'_>) -> PyResult<bool> {
         Ok(!self.optimizer.get().lock(py)?.optimizer.settings().unseeded)
+    }
+
+    /// Whether the algorithm chooses each candidate from the answers to all before it, not by generations.
+    #[getter]
+    fn sequential(&self, py: Python<'_>) -> PyResult<bool> {
+        Ok(self.optimizer.get().lock(py)?.optimizer.strategy().sequential())
     }
 
     /// Whether an exception at these rows of a batch is only a failure, since they have raised before.

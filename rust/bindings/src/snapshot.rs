@@ -37,6 +37,11 @@ impl Snapshot {
     }
 
     #[getter]
+    fn unconfirmed(&self) -> bool {
+        self.0.unconfirmed
+    }
+
+    #[getter]
     fn maxcv(&self) -> f64 {
         self.0.largest_violation
     }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::generational::{Generational, Settings};
+use crate::situation::Situation;
 use crate::strategy::{Start, Strategy};
 use crate::tracker::{Omission, Tracker};
 
@@ -35,6 +36,15 @@ impl Engine {
                 Self::Generational(Box::new(Generational::new(settings.clone(), start.clone())?))
             }
         })
+    }
+
+    /// As [`Strategy::situation`], without the indirect call: it is read many times for each evaluation.
+    #[inline]
+    pub fn situation(&self) -> &Situation {
+        match self {
+            Self::Tracker(tracker) => tracker.situation(),
+            Self::Generational(generational) => generational.situation(),
+        }
     }
 }
 

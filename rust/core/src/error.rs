@@ -15,6 +15,12 @@ pub type Result<T> = std::result::Result<T, Error>;
 /// Polled during long computations, on the calling thread only; `true` cancels.
 pub type Interrupt<'a> = &'a dyn Fn() -> bool;
 
+/// Ends the work if the interrupt has fired.
+#[inline]
+pub fn poll(interrupt: Interrupt) -> Result<()> {
+    if interrupt() { Err(Error::Interrupted) } else { Ok(()) }
+}
+
 /// An interrupt that never fires.
 pub const NEVER: Interrupt<'static> = &|| false;
 

@@ -50,7 +50,9 @@ impl Proposals {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Knowledge {
     pub generation: u64,
-    pub population: Rows,
+    /// Those to go on from: a population, or the one best.
+    #[serde(rename = "population")]
+    pub solutions: Rows,
     pub linkage: Groups,
     /// Solutions of earlier environments, oldest first.
     pub memory: Rows,
@@ -129,6 +131,11 @@ pub trait Strategy {
     /// How many candidates to ask for at once when the caller has no preference.
     fn natural_batch(&self, vectorized: bool) -> usize;
 
+    /// Whether every outcome may change its next proposal, so that few should be out at once.
+    fn sequential(&self) -> bool {
+        false
+    }
+
     /// Generations completed.
     fn generation(&self) -> u64;
 
@@ -165,7 +172,8 @@ pub trait Strategy {
     }
 
     /// Under noise, the point that its model takes for the best. While there is one, the optimiser runs no race.
-    fn favourite(&mut self) -> Option<Assessment> {
+    /// There is none if the model's fit is interrupted.
+    fn favourite(&mut self, _interrupt: Interrupt) -> Option<Assessment> {
         None
     }
 

@@ -150,7 +150,7 @@ impl Strategy for Generational {
         let population = if self.parents.len() == 0 { &self.brood } else { &self.parents };
         Knowledge {
             generation: self.generation,
-            population: population.rows.clone(),
+            solutions: population.rows.clone(),
             linkage: self.linkage(),
             memory: Rows::new(self.bits()),
         }
@@ -161,6 +161,6 @@ impl Strategy for Generational {
         if !knowledge.linkage.is_empty() {
             self.history.record(model::complete(&knowledge.linkage, self.bits(), MAX_LEARNED_GROUP));
         }
-        self.seed(knowledge.population);
+        self.seed(knowledge.solutions);
     }
 }

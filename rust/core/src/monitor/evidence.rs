@@ -8,6 +8,7 @@ use super::sample::{Evaluation, Sample};
 use super::sentinels::Sentinels;
 
 use crate::bits::Row;
+use crate::error::Interrupt;
 use crate::outcome::Outcome;
 use crate::strategy::{Finding, Strategy};
 
@@ -93,12 +94,12 @@ impl Monitor {
     }
 
     /// Takes an evaluation that was asked for before the last change. It decides only where nothing later is known.
-    pub fn discount(&mut self, evaluation: Evaluation, strategy: &mut dyn Strategy) {
+    pub fn discount(&mut self, evaluation: Evaluation, strategy: &mut dyn Strategy, interrupt: Interrupt) {
         self.now += 1;
         if evaluation.outcome.failed() {
             return;
         }
-        let favourite = strategy.favourite().filter(|_| self.race.is_some() && self.incumbent.stale());
+        let favourite = strategy.favourite(interrupt).filter(|_| self.race.is_some() && self.incumbent.stale());
         let late = favourite.as_ref().map_or(evaluation, |favourite| Evaluation {
             row: &favourite.row,
             outcome: favourite.outcome,

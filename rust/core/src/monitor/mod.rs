@@ -38,6 +38,7 @@ pub use self::sample::Evaluation;
 use self::sample::Sample;
 use self::schedule::Schedule;
 use self::sentinels::Sentinels;
+use crate::error::Interrupt;
 use crate::outcome::Outcome;
 use crate::space::Space;
 use crate::strategy::{Assessment, Finding, Strategy};
@@ -152,7 +153,7 @@ impl Monitor {
     }
 
     /// Exchanges with the strategy what each has learned from a batch. Returns whether it noticed a change.
-    pub fn confer(&mut self, strategy: &mut dyn Strategy, space: &Space) -> bool {
+    pub fn confer(&mut self, strategy: &mut dyn Strategy, space: &Space, interrupt: Interrupt) -> bool {
         strategy.situation_mut().tolerance = self.exactness.tolerance();
         strategy.hear(Finding::Noise(self.noise()));
         while let Some(solution) = strategy.doubt() {
@@ -169,7 +170,7 @@ impl Monitor {
             self.changed_at = Some(self.now);
             race.forget();
         }
-        self.conclude(strategy, space);
+        self.conclude(strategy, space, interrupt);
         noticed
     }
 

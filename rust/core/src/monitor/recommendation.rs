@@ -9,6 +9,7 @@ use super::noise::Belief;
 use super::race::{HOLDING, PROVING, Race};
 use super::sample::Evaluation;
 use crate::bits::Row;
+use crate::error::Interrupt;
 use crate::outcome::Outcome;
 use crate::space::Space;
 use crate::strategy::{Assessment, Finding, Strategy};
@@ -85,9 +86,9 @@ impl Monitor {
     }
 
     /// Under noise, chooses the recommendation and tells the strategy which point leads.
-    pub(super) fn conclude(&mut self, strategy: &mut dyn Strategy, space: &Space) {
+    pub(super) fn conclude(&mut self, strategy: &mut dyn Strategy, space: &Space, interrupt: Interrupt) {
         let Some(race) = self.race.as_mut().filter(|_| !self.incumbent.stale()) else { return };
-        let favourite = strategy.favourite();
+        let favourite = strategy.favourite(interrupt);
         let eligible = |row: &[u64]| !self.failures.barred(row) && strategy.situation().allows(space, row);
         self.favourite = favourite.filter(|favourite| eligible(&favourite.row));
         if let Some(favourite) = &self.favourite {

@@ -4,7 +4,7 @@
 use super::Optimizer;
 use crate::bits::Row;
 use crate::ensure;
-use crate::error::Result;
+use crate::error::{Interrupt, Result};
 use crate::history::History;
 use crate::outcome::Outcome;
 use crate::situation::{Deployment, KnownConstraints};
@@ -44,7 +44,7 @@ impl Optimizer {
         Ok(())
     }
 
-    pub fn set_context(&mut self, context: &[u64]) {
+    pub fn set_context(&mut self, context: &[u64], interrupt: Interrupt) {
         let present = &mut self.engine.situation_mut().context;
         if present[..] != *context {
             *present = Row::from_slice(context);
@@ -52,12 +52,12 @@ impl Optimizer {
             if !self.monitor.stale() {
                 self.monitor.drop_value();
             }
-            self.consult_strategy(None);
+            self.consult_strategy(None, interrupt);
         }
     }
 
     /// Sets or lifts the deployment.
-    pub fn stay_near(&mut self, deployment: Option<Deployment>) -> Result<()> {
+    pub fn stay_near(&mut self, deployment: Option<Deployment>, interrupt: Interrupt) -> Result<()> {
         if self.engine.situation().deployment == deployment {
             return Ok(());
         }
@@ -65,7 +65,7 @@ impl Optimizer {
         self.recommended = self.recommended();
         self.deployment_tried = deployment.is_none();
         self.engine.situation_mut().deployment = deployment;
-        self.choose_anew()
+        self.choose_anew(interrupt)
     }
 
     /// They hold until the next call of this.
@@ -75,14 +75,14 @@ impl Optimizer {
 
     /// Looks whether the known constraints have come to refuse the recommendation, or to allow what they refused.
     #[inline]
-    pub fn review_known_constraints(&mut self) -> Result<()> {
+    pub fn review_known_constraints(&mut self, interrupt: Interrupt) -> Result<()> {
         let (space, situation) = (&self.settings.start.space, self.engine.situation());
         let allowed = |row: &[u64]| situation.screen_violation(space, row).map(|violation| violation == 0.0);
         let best = self.monitor.recommendation().filter(|_| situation.known.is_some());
         if best.map(|best| allowed(best.row)).transpose()? == Some(false)
             || self.screen.next_refused().map(|row| allowed(&row)).transpose()? == Some(true)
         {
-            self.reconsider()?;
+            self.reconsider(interrupt)?;
         }
         Ok(())
     }
@@ -117,7 +117,7 @@ impl Optimizer {
     /// After results have come: notes the recommendation's own value, and drops a point that was asked for under
     /// other rules.
     #[inline]
-    pub(super) fn vet_recommendation(&mut self) -> Result<()> {
+    pub(super) fn vet_recommendation(&mut self, interrupt: Interrupt) -> Result<()> {
         let (space, situation) = (&self.settings.start.space, self.engine.situation());
         let unruled = situation.deployment.is_none() && situation.known.is_none();
         let Some(best) = self.monitor.recommendation().filter(|_| !unruled) else { return Ok(()) };
@@ -131,18 +131,18 @@ impl Optimizer {
         let own = measured.map_or_else(|| self.own_outcome(best.row, best.outcome), |(_, own)| own);
         let refused = moved && situation.screen_violation(space, best.row)? > 0.0;
         self.recommended = Some(Solution::new(best.row, own));
-        if refused { self.choose_anew() } else { Ok(()) }
+        if refused { self.choose_anew(interrupt) } else { Ok(()) }
     }
 
     /// The rules have changed under the recommendation.
-    pub(super) fn reconsider(&mut self) -> Result<()> {
+    pub(super) fn reconsider(&mut self, interrupt: Interrupt) -> Result<()> {
         self.recommended = self.recommended();
-        self.choose_anew()
+        self.choose_anew(interrupt)
     }
 
     /// Recommends the best allowed point at today's prices: the last recommendation, a point whose exact value is
     /// still current, or else the deployment.
-    fn choose_anew(&mut self) -> Result<()> {
+    fn choose_anew(&mut self, interrupt: Interrupt) -> Result<()> {
         let (space, situation) = (&self.settings.start.space, self.engine.situation());
         let exact = !self.monitor.noisy();
         let current = situation.history.newest_first().filter(|seen| !seen.logged && seen.epoch == situation.epoch);
@@ -172,20 +172,20 @@ impl Optimizer {
             self.engine.hear(Finding::Outdated);
             net.inspect(|net| self.engine.hear(Finding::Evaluated(&net.row, net.outcome)));
         }
-        self.consult_strategy(None);
+        self.consult_strategy(None, interrupt);
         chosen.map(drop)
     }
 
     /// Asks the strategy again for its favourite. Until an evaluation has been made since the last change, that or
     /// else `guess` is recommended without a value.
-    pub(super) fn consult_strategy(&mut self, guess: Option<Row>) {
+    pub(super) fn consult_strategy(&mut self, guess: Option<Row>, interrupt: Interrupt) {
         self.engine.hear(Finding::Situation);
         if self.monitor.recommendation().is_none() || self.monitor.stale() {
-            let favourite = self.engine.favourite().map(|favourite| favourite.row);
+            let favourite = self.engine.favourite(interrupt).map(|favourite| favourite.row);
             let (space, situation) = (&self.settings.start.space, self.engine.situation());
             let row = favourite.into_iter().chain(guess).find(|row| situation.allows(space, row));
             row.inspect(|row| self.monitor.recommend(row, None));
         }
-        self.confer();
+        self.confer(interrupt);
     }
 }

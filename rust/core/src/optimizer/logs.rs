@@ -6,7 +6,7 @@ use super::Optimizer;
 use super::readings::Readings;
 use crate::bits::{Row, Rows};
 use crate::ensure;
-use crate::error::Result;
+use crate::error::{Interrupt, Result};
 use crate::outcome::Outcome;
 use crate::strategy::Solution;
 
@@ -45,7 +45,13 @@ fn informative(best_first: &[usize], outcomes: &[Outcome], room: usize) -> Vec<u
 
 impl Optimizer {
     /// Takes logged `rows`, oldest first. Without `contexts`, they belong to the present context.
-    pub fn observe(&mut self, rows: &Rows, readings: &Readings, contexts: Option<&Rows>) -> Result<()> {
+    pub fn observe(
+        &mut self,
+        rows: &Rows,
+        readings: &Readings,
+        contexts: Option<&Rows>,
+        interrupt: Interrupt,
+    ) -> Result<()> {
         self.require_adaptive("observe")?;
         let (count, bits) = (rows.len(), self.settings.start.space.bits());
         ensure!(rows.bits() == bits, "points must have {bits} bits, not {}", rows.bits());
@@ -89,7 +95,7 @@ impl Optimizer {
         self.promising.owed = MOST_TRIED;
         let guess = waiting.last().map(|best| &best.row[..]).or(best_first.first().map(|&index| rows.row(index)));
         let guess = guess.filter(|_| self.counters.evaluations == 0).map(Row::from_slice);
-        self.consult_strategy(guess);
+        self.consult_strategy(guess, interrupt);
         Ok(())
     }
 

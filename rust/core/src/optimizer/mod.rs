@@ -10,6 +10,7 @@ pub mod run;
 mod screen;
 pub mod session;
 pub mod snapshot;
+pub mod stall;
 
 use std::collections::VecDeque;
 
@@ -163,7 +164,7 @@ impl Optimizer {
     /// Up to `limit` candidates. There are none only while others are outstanding, and then no batch is opened.
     pub fn ask(&mut self, limit: usize, interrupt: Interrupt) -> Result<Option<&Batch>> {
         self.require_context()?;
-        self.review_known_constraints()?;
+        self.review_known_constraints(interrupt)?;
         let mut proposals = self.ledger.blank(self.settings.start.space.bits());
         if let Err(error) = self.fill(limit, &mut proposals, interrupt) {
             self.ledger.hand_back(proposals, 0);
@@ -220,12 +221,12 @@ impl Optimizer {
         let values = &readings.values;
         let rows = self.ledger.get(id)?.proposals.tags.len();
         ensure!(values.len() == rows, "values must have one entry for each of {rows} rows, not {}", values.len());
-        self.tell_first(id, readings)?;
+        self.tell_first(id, readings, interrupt)?;
         self.engine.digest(interrupt)
     }
 
     /// Takes the outcomes of a batch's first rows. The other rows will be asked again.
-    pub fn tell_first(&mut self, id: u64, readings: &Readings) -> Result<()> {
+    pub fn tell_first(&mut self, id: u64, readings: &Readings, interrupt: Interrupt) -> Result<()> {
         let Readings { values, violations, .. } = readings;
         let (told, rows) = (values.len(), self.ledger.get(id)?.proposals.tags.len());
         ensure!(told <= rows, "values must have at most {rows} entries, not {told}");
@@ -256,15 +257,15 @@ impl Optimizer {
             })
         };
         if epoch != self.counters.epoch {
-            evaluations().for_each(|(_, evaluation)| self.monitor.discount(evaluation, &mut *self.engine));
+            evaluations().for_each(|(_, evaluation)| self.monitor.discount(evaluation, &mut *self.engine, interrupt));
             self.ledger.recycle(proposals);
-            return self.vet_recommendation();
+            return self.vet_recommendation(interrupt);
         }
         if elsewhere {
             evaluations().for_each(|(tag, evaluation)| self.take_from_elsewhere(tag, evaluation));
             self.ledger.hand_back(proposals, told);
-            self.confer();
-            return self.vet_recommendation();
+            self.confer(interrupt);
+            return self.vet_recommendation(interrupt);
         }
         // Probes are judged first: if one finds a change, it is unknown which side of it the other rows lie on.
         for (_, evaluation) in evaluations().filter(|(tag, _)| *tag == PROBE) {
@@ -297,8 +298,8 @@ impl Optimizer {
             self.notify_change();
             self.monitor.resume(&mut *self.engine);
         }
-        self.confer();
-        self.vet_recommendation()
+        self.confer(interrupt);
+        self.vet_recommendation(interrupt)
     }
 
     /// Takes an evaluation of another context than the present one. The monitor may compare it with nothing.
@@ -314,8 +315,8 @@ impl Optimizer {
         }
     }
 
-    fn confer(&mut self) {
-        if self.monitor.confer(&mut *self.engine, &self.settings.start.space) {
+    fn confer(&mut self, interrupt: Interrupt) {
+        if self.monitor.confer(&mut *self.engine, &self.settings.start.space, interrupt) {
             self.counters.list_change();
         }
     }

@@ -4,6 +4,7 @@ use std::time::Instant;
 
 use super::readings::Readings;
 use super::session::Session;
+use super::stall::Stall;
 use super::{Batch, Optimizer, PROBE};
 use crate::bits::Rows;
 use crate::ensure;
@@ -22,6 +23,7 @@ pub enum Stop {
     Exhausted,
     Budget,
     Time,
+    Stalled,
 }
 
 /// What the loop runs on: the holder of the session, and the objective.
@@ -74,6 +76,8 @@ pub struct Run {
     /// The count of generations at which to hand control back likewise.
     pub last_generation: Option<u64>,
     pub target: Option<f64>,
+    /// For a run that has no other limit than its target.
+    pub stall: Option<Stall>,
     /// Whether it ends once every point of the space has been tried.
     pub finite: bool,
     /// `None` leaves the size of each batch to the optimiser.
@@ -119,6 +123,7 @@ impl Run {
             .filter(|_| trusted)
             .or((self.budget == 0).then_some(Stop::Budget))
             .or(self.deadline.filter(|&deadline| Instant::now() >= deadline).map(|_| Stop::Time))
+            .or(self.stall.as_ref().filter(|stall| stall.hopeless(&session.optimizer)).map(|_| Stop::Stalled))
     }
 
     /// Whether to go on to another batch now.
@@ -136,6 +141,7 @@ impl Run {
     }
 
     fn ask<'a>(&mut self, session: &'a mut Session, limit: u64, interrupt: Interrupt) -> Result<Option<&'a Batch>> {
+        self.stall.iter_mut().for_each(|stall| stall.watch(&session.optimizer));
         if !std::mem::replace(&mut self.begun, true) && self.done(session).is_some() {
             return Ok(Some(recheck(session)));
         }

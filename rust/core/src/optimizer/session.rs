@@ -11,7 +11,7 @@ use super::readings::Readings;
 use super::snapshot::Memo;
 use super::{Batch, Optimizer, Settings};
 use crate::ensure;
-use crate::error::{Interrupt, Result};
+use crate::error::{Interrupt, NEVER, Result};
 use crate::strategy::Groups;
 
 /// A batch holds at most this many rows, and this many bits in all.
@@ -131,7 +131,7 @@ impl Session {
         {
             self.remainders.remove(&oldest);
         }
-        self.optimizer.tell_first(id, &Readings::default()).is_ok()
+        self.optimizer.tell_first(id, &Readings::default(), NEVER).is_ok()
     }
 
     /// Takes the readings of the rows at `positions` of a batch, or of all its rows. The others stay outstanding.
@@ -199,8 +199,11 @@ impl Session {
         }
         self.acquit(id, readings)?;
         let whole = self.optimizer.ledger.get(id)?.proposals.tags.len() == readings.values.len();
-        let told =
-            if whole { self.optimizer.tell(id, readings, interrupt) } else { self.optimizer.tell_first(id, readings) };
+        let told = if whole {
+            self.optimizer.tell(id, readings, interrupt)
+        } else {
+            self.optimizer.tell_first(id, readings, interrupt)
+        };
         self.patience = self.patience.saturating_sub(1);
         self.note_breach(readings);
         told

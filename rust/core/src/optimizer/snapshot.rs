@@ -16,6 +16,8 @@ pub struct Snapshot {
     pub largest_violation: f64,
     /// Whether every constraint holds, with confidence.
     pub feasible: bool,
+    /// Whether repeats have yet to show if the value is exact or noisy.
+    pub unconfirmed: bool,
     pub evaluations: u64,
     pub generations: u64,
     pub failures: u64,
@@ -49,6 +51,7 @@ impl Session {
             error: recommendation.map_or(f64::NAN, |held| held.error),
             largest_violation: recommendation.and_then(|held| held.largest_violation).unwrap_or(largest_violation),
             feasible: recommendation.is_some_and(|held| held.feasible),
+            unconfirmed: !self.optimizer.noisy() && !self.optimizer.monitor.shown_exact(),
             evaluations: counters.evaluations,
             generations: strategy.generation(),
             failures: counters.failures,

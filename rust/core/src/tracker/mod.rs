@@ -345,6 +345,10 @@ impl Strategy for Tracker {
         if vectorized && self.unopened == 0 && at_leisure() { LEISURELY_BATCH } else { 1 }
     }
 
+    fn sequential(&self) -> bool {
+        true
+    }
+
     /// It has no generations, so this counts its improvements.
     fn generation(&self) -> u64 {
         self.improvements
@@ -367,9 +371,9 @@ impl Strategy for Tracker {
     }
 
     fn knowledge(&self) -> Knowledge {
-        let (mut population, memory) = (Rows::new(self.shared.bits), Rows::new(self.shared.bits));
-        population.push(&self.shared.best.row);
-        let mut knowledge = Knowledge { generation: self.improvements, population, linkage: self.linkage(), memory };
+        let (mut solutions, memory) = (Rows::new(self.shared.bits), Rows::new(self.shared.bits));
+        solutions.push(&self.shared.best.row);
+        let mut knowledge = Knowledge { generation: self.improvements, solutions, linkage: self.linkage(), memory };
         self.proposers.iter().for_each(|proposer| proposer.store(&mut knowledge));
         knowledge
     }
@@ -382,7 +386,7 @@ impl Strategy for Tracker {
             self.shared.links.learn(&variables);
         }
         self.proposers.each(|_, proposer| proposer.restore(&knowledge));
-        if let Some(best) = knowledge.population.iter().next() {
+        if let Some(best) = knowledge.solutions.iter().next() {
             self.shared.best.row = Row::from_slice(&self.shared.space.canonical(best));
             (self.openings, self.unopened) = (VecDeque::from([Row::from_slice(best)]), 1);
         }
@@ -414,8 +418,8 @@ impl Strategy for Tracker {
         }
     }
 
-    fn favourite(&mut self) -> Option<Assessment> {
-        self.proposers.find(|proposer| proposer.favourite(&mut self.shared))
+    fn favourite(&mut self, interrupt: Interrupt) -> Option<Assessment> {
+        self.proposers.find(|proposer| proposer.favourite(&mut self.shared, interrupt))
     }
 
     fn noticed_change(&mut self) -> Option<u64> {

@@ -21,7 +21,7 @@ impl Tracker {
             mapping.group(&variables).into_iter().flat_map(|variable| space.bits_of(variable)).collect()
         };
         let (linkage, none) = (self.linkage().iter().map(respell).collect(), Rows::new(space.bits()));
-        new.restore(Knowledge { generation: self.improvements, population: none.clone(), linkage, memory: none });
+        new.restore(Knowledge { generation: self.improvements, solutions: none.clone(), linkage, memory: none });
         let (old, shared) = (&self.shared, &mut new.shared);
         (shared.clock, shared.epoch_start, shared.noise, shared.pieces) = (old.clock, old.clock, old.noise, old.pieces);
         (shared.situation, shared.scale) = (old.situation.carried(mapping), old.scale.clone());

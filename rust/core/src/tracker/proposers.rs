@@ -66,7 +66,7 @@ pub trait Proposer {
     fn changed(&mut self, shared: &mut Shared);
 
     /// Under noise, the point that it expects most of, given all that the history holds.
-    fn favourite(&mut self, _shared: &mut Shared) -> Option<Assessment> {
+    fn favourite(&mut self, _shared: &mut Shared, _interrupt: Interrupt) -> Option<Assessment> {
         None
     }
 

@@ -4,6 +4,7 @@
 //! evaluated in its place.
 
 mod effects;
+mod exchange;
 mod repair;
 
 use std::collections::VecDeque;
@@ -138,7 +139,7 @@ impl Optimizer {
         let by_known_constraints = situation.excess_moves(space, row) == 0;
         if tag >= PROBE {
             // It was allowed when it was measured, so the rules have changed.
-            self.reconsider()?;
+            self.reconsider(interrupt)?;
         }
         if tag >= PROBE || !self.engine.adapts_to_situation() {
             // A published algorithm takes the repaired point's value for that of its own (Baldwinian repair).

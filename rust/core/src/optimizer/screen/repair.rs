@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::effects::Effects;
 use super::fingerprint;
 use crate::bits::Row;
-use crate::error::{Error, Interrupt, Result};
+use crate::error::{Error, Interrupt, Result, poll};
 use crate::random::Random;
 use crate::situation::Situation;
 use crate::space::Space;
@@ -16,6 +16,8 @@ const FEW_LEVELS: u64 = 16;
 const PATIENCE: usize = 10_000;
 /// The most moves that are checked only to choose among them, which bounds a repair's cost in a large space.
 const MOST_WEIGHED: usize = 64;
+/// The violation of an allowed point at which a repair should not end.
+pub const KNOWN: (usize, f64) = (usize::MAX, 0.0);
 
 struct Move {
     variable: usize,
@@ -27,13 +29,13 @@ struct Move {
 }
 
 /// A point under repair. Its excess moves count before its known violation.
-struct Point {
+pub struct Point {
     row: Row,
-    violation: (usize, f64),
+    pub violation: (usize, f64),
 }
 
 impl Point {
-    fn allowed(&self) -> bool {
+    pub fn allowed(&self) -> bool {
         self.violation == (0, 0.0)
     }
 }
@@ -54,7 +56,11 @@ pub struct Repair<'a> {
 impl Repair<'_> {
     /// An allowed point near `row`, if a descent leads to one.
     pub fn near(&mut self, row: &[u64]) -> Result<Option<Row>> {
-        let mut point = self.descend(Row::from_slice(row))?;
+        let mut point = self.check(Row::from_slice(row))?;
+        if point.violation.0 == 0 && !point.allowed() {
+            point = self.exchange(row)?.unwrap_or(point);
+        }
+        let mut point = self.descend(point)?;
         if point.allowed() && self.situation.known.is_some() {
             self.fill_up(&mut point)?;
         }
@@ -65,7 +71,10 @@ impl Repair<'_> {
     pub fn anywhere(&mut self, row: &[u64]) -> Result<Row> {
         let (mut start, mut least, mut progress) = (Row::from_slice(row), f64::INFINITY, 0);
         while self.checks <= progress + PATIENCE + self.space.len() {
-            let point = self.descend(start)?;
+            let mut point = self.check(start).and_then(|point| self.descend(point))?;
+            if !point.allowed() {
+                point = self.spread()?.unwrap_or(point);
+            }
             if point.allowed() {
                 return Ok(point.row);
             }
@@ -84,22 +93,19 @@ impl Repair<'_> {
         )))
     }
 
-    fn check(&mut self, mut row: Row) -> Result<Point> {
-        if (self.interrupt)() {
-            return Err(Error::Interrupted);
-        }
+    pub fn check(&mut self, mut row: Row) -> Result<Point> {
+        poll(self.interrupt)?;
         self.checks += 1;
         self.space.canonicalize(&mut row);
         let violation = match self.situation.excess_moves(self.space, &row) {
-            0 if self.anchor == Some(&row[..]) || self.avoided.contains(&fingerprint(&row)) => (usize::MAX, 0.0),
+            0 if self.anchor == Some(&row[..]) || self.avoided.contains(&fingerprint(&row)) => KNOWN,
             0 => (0, self.situation.screen_violation(self.space, &row)?),
             excess => (excess, 0.0),
         };
         Ok(Point { row, violation })
     }
 
-    fn descend(&mut self, row: Row) -> Result<Point> {
-        let mut point = self.check(row)?;
+    fn descend(&mut self, mut point: Point) -> Result<Point> {
         while !point.allowed() {
             let before = point.violation;
             if self.situation.excess_moves(self.space, &point.row) > 0 {
@@ -213,7 +219,7 @@ impl Repair<'_> {
         self.try_level(point, variable, level)
     }
 
-    fn hope(&mut self, row: &[u64], variable: usize, to: u64) -> f64 {
+    pub fn hope(&mut self, row: &[u64], variable: usize, to: u64) -> f64 {
         self.effects.hope(variable, self.space.level(row, variable), to, self.random) + self.saving(row, variable, to)
     }
 

@@ -42,7 +42,7 @@ use self::model::Model;
 use self::pieces::Piece;
 use self::pool::{Member, Pool};
 use crate::bits::Row;
-use crate::error::{Error, Interrupt, NEVER, Result};
+use crate::error::{Interrupt, Result};
 use crate::outcome::Outcome;
 use crate::strategy::Assessment;
 use crate::tracker::proposers::{Proposer, Request};
@@ -151,13 +151,7 @@ impl Proposer for Bayesian {
 
     fn prepare(&mut self, shared: &mut Shared, interrupt: Interrupt) -> Result<()> {
         self.read(shared);
-        if self.round_due() {
-            if interrupt() {
-                return Err(Error::Interrupted);
-            }
-            self.round(shared);
-        }
-        Ok(())
+        if self.round_due() { self.round(shared, interrupt) } else { Ok(()) }
     }
 
     fn next(&mut self, shared: &mut Shared) -> Option<Request> {
@@ -184,12 +178,12 @@ impl Proposer for Bayesian {
         self.awaited.iter().position(|awaited| awaited[..] == *row).and_then(|position| self.awaited.remove(position));
     }
 
-    fn favourite(&mut self, shared: &mut Shared) -> Option<Assessment> {
+    fn favourite(&mut self, shared: &mut Shared, interrupt: Interrupt) -> Option<Assessment> {
         if shared.noise.is_none() || !self.engaged(shared) {
             self.assessment = None;
             return None;
         }
-        self.prepare(shared, NEVER).ok()?;
+        self.prepare(shared, interrupt).ok()?;
         let (cautious, pool) = (self.cautious(shared), self.pool.as_ref().filter(|_| !self.starved()));
         self.assessment = pool.and_then(|pool| Some(pool.assess(pool.leader(|member| member.verified || !cautious)?)));
         // A race cannot compare across contexts.

@@ -7,6 +7,7 @@ use super::pieces::{Piece, Pieces};
 use super::posterior::Posterior;
 use super::regression::{Jump, Regression};
 use crate::bits;
+use crate::error::{Interrupt, Result, poll};
 use crate::estimate::update_rate;
 use crate::history::{Constraints, Observation};
 use crate::random::Random;
@@ -204,16 +205,18 @@ impl Model {
     }
 
     /// The objective must have a record.
-    pub fn update(&mut self, groups: &[Vec<usize>], random: &mut Random) -> Posteriors {
+    pub fn update(&mut self, groups: &[Vec<usize>], random: &mut Random, interrupt: Interrupt) -> Result<Posteriors> {
+        poll(interrupt)?;
         let (objective, mut jump) = self.objective.update(&self.inputs, groups, random);
         let mut constraints = Vec::new();
         for Constraint { regression, .. } in self.constraints.iter_mut().filter(|c| !c.regression.records.is_empty()) {
+            poll(interrupt)?;
             let (posterior, found) = regression.update(&self.inputs, &[], random);
             constraints.push(posterior);
             jump = jump.or(found);
         }
         constraints
             .extend(self.failures.iter_mut().map(|failures| failures.regression.update(&self.inputs, &[], random).0));
-        Posteriors { objective, constraints, jump }
+        Ok(Posteriors { objective, constraints, jump })
     }
 }

@@ -7,7 +7,7 @@ use super::predictor::Predictor;
 pub use super::standardization::Prediction;
 use crate::bits::Row;
 use crate::ensure;
-use crate::error::{Error, Interrupt, Result};
+use crate::error::{Interrupt, Result, poll};
 use crate::history::Observation;
 use crate::random::Random;
 use crate::situation::Situation;
@@ -57,11 +57,8 @@ impl Retrospect {
         // Neither has a transform, under which effects that add up in the user's units would seem to interact.
         for omitted in [&[Piece::OutputTransform, Piece::Outliers][..], &[Piece::OutputTransform]] {
             model.objective.pieces = Pieces::without(omitted.iter().copied());
-            if interrupt() {
-                return Err(Error::Interrupted);
-            }
             model.objective.start_over();
-            posteriors = Some(model.update(&[], &mut random));
+            posteriors = Some(model.update(&[], &mut random, interrupt)?);
         }
         Ok(Self { model, posteriors: posteriors.expect("there is a pass"), time })
     }
@@ -77,9 +74,7 @@ impl Retrospect {
     pub fn predict(&self, rows: &[Row], context: &[u64], interrupt: Interrupt) -> Result<Vec<Prediction>> {
         let (mut predictions, regression) = (Vec::with_capacity(rows.len()), &self.model.objective);
         for rows in rows.chunks(CHUNK) {
-            if interrupt() {
-                return Err(Error::Interrupted);
-            }
+            poll(interrupt)?;
             let points: Vec<_> = rows.iter().map(|row| self.model.inputs.point(row, context, self.time)).collect();
             let marginals = self.predictor(&rows[0], context).marginals(&points);
             predictions.extend((0..rows.len()).map(|index| {

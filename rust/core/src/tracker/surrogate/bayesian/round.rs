@@ -8,6 +8,7 @@ use super::regression::Jump;
 use super::surface::Surface;
 use super::{Bayesian, candidates, structure};
 use crate::bits::Row;
+use crate::error::{Error, Interrupt, Result};
 use crate::tracker::shared::Shared;
 
 /// A round is due when one record in this many is new, which holds the cost of an evaluation near a third of a millisecond.
@@ -36,11 +37,14 @@ impl Bayesian {
         held.chain(&self.awaited).chain(&self.finds)
     }
 
-    pub(super) fn round(&mut self, shared: &mut Shared) {
-        let Some(mut model) = self.model.take() else { return };
+    pub(super) fn round(&mut self, shared: &mut Shared, interrupt: Interrupt) -> Result<()> {
+        let Some(mut model) = self.model.take() else { return Ok(()) };
         let small = |group: &&[usize]| model.inputs.combinations(group) <= structure::LARGEST_TABLE;
         let groups: Vec<Vec<usize>> = shared.links.groups().filter(small).map(<[_]>::to_vec).collect();
-        let posteriors = model.update(&groups, &mut shared.random);
+        let Ok(posteriors) = model.update(&groups, &mut shared.random, interrupt) else {
+            self.model = Some(model);
+            return Err(Error::Interrupted);
+        };
         match &posteriors.jump {
             Some(_) if shared.noise.is_none() => self.doubt(shared),
             Some(Jump::Suspected(witnesses)) => {
@@ -72,5 +76,6 @@ impl Bayesian {
         self.calm(posteriors.jump.is_some());
         self.finds.drain(..self.finds.len().saturating_sub(1));
         (self.model, self.pool, self.news, self.trials, self.outdated) = (Some(model), Some(pool), 0.0, 0, false);
+        Ok(())
     }
 }

@@ -140,7 +140,8 @@ impl Surrogate {
     /// It is validated thoroughly, and every weight has been measured in this epoch.
     fn trusted(&self) -> bool {
         let needed = || ((self.model.basis().mean_levels() / 2.0).powi(3) * CONVINCING as f64) as usize;
-        self.validated() && self.coefficient_update.complete() && self.term_discovery.streak() >= needed().min(THOROUGH)
+        let streak = self.term_discovery.streak();
+        self.validated() && self.coefficient_update.complete() && (streak >= THOROUGH || streak >= needed())
     }
 
     fn debt(&self) -> f64 {
