@@ -152,12 +152,17 @@ class Batch:
         if isinstance(chosen, int):
             return self.x[chosen]
         positions = chosen if self._positions is None else [self._positions[each] for each in chosen]
-        return Batch(self._ticket, _take(self.x, chosen), _take(self._record, chosen), positions)
+        record = self._record
+        if isinstance(record, bytes):
+            record = np.frombuffer(record, np.uint8).reshape(len(self), -1)[chosen].tobytes() if record else record
+        elif record is not None:
+            record = _take(record, chosen)
+        return Batch(self._ticket, _take(self.x, chosen), record, positions)
 
 
 def _take(candidates: Any, chosen: list[int]) -> Any:
     if not isinstance(candidates, list):
-        return None if candidates is None else candidates[chosen]
+        return candidates[chosen]
     part = copy.copy(candidates)
     part[:] = [candidates[each] for each in chosen]
     return part

@@ -1,10 +1,9 @@
 //! Whether the candidates of a batch are still those that were asked.
 
 use ecga_core::bits::Rows;
-use numpy::ndarray::ArrayView2;
-use numpy::{PyArray2, PyArrayMethods, PyUntypedArray, PyUntypedArrayMethods, ToPyArray};
+use numpy::{PyArray2, PyArrayMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyFloat, PyList, PyTuple};
+use pyo3::types::{PyBytes, PyDict, PyFloat, PyList, PyTuple};
 
 use crate::convert::pack;
 
@@ -13,24 +12,24 @@ type Object<'py> = Bound<'py, PyAny>;
 /// Containers nested deeper than this are not looked into, since a choice may hold itself.
 const DEPTH: usize = 8;
 
-/// A private record of the candidates `x`: packed rows for a matrix of bits, and otherwise a copy.
+/// A private record of the candidates `x`: the bytes of the packed rows for a matrix of bits, and otherwise a copy.
 pub fn record<'py>(x: &Object<'py>, rows: &Rows) -> PyResult<Object<'py>> {
     if x.is_instance_of::<PyList>() {
         return copy(x, DEPTH);
     }
-    let words = ArrayView2::from_shape([rows.len(), rows.width()], rows.words()).expect("the rows fit");
-    Ok(words.to_pyarray(x.py()).into_any())
+    Ok(PyBytes::new(x.py(), bytemuck::cast_slice(rows.words())).into_any())
 }
 
-/// The positions of the candidates in `x` that differ from their record.
-pub fn edited(x: &Object, record: &Object) -> PyResult<Vec<usize>> {
-    let all = 0..record.len()?;
-    if let Ok(record) = record.cast::<PyArray2<u64>>() {
-        // Copying a small array is quicker than borrowing it.
-        let (words, record, rows) = (record.shape()[1], record.to_vec()?, packed(x).ok());
-        let rows = rows.filter(|rows| rows.len() == all.end);
-        let kept =
-            |&index: &usize| rows.as_ref().is_some_and(|rows| *rows.row(index) == record[index * words..][..words]);
+/// The positions of the candidates in `x`, which should be `count`, that differ from their record.
+pub fn edited(x: &Object, record: &Object, count: usize) -> PyResult<Vec<usize>> {
+    let all = 0..count;
+    if let Ok(record) = record.cast::<PyBytes>() {
+        let (record, rows) = (record.as_bytes(), packed(x).ok());
+        let bytes: &[u8] = rows.as_ref().map_or(&[], |rows| bytemuck::cast_slice(rows.words()));
+        let size = record.len() / count.max(1);
+        let kept = |&index: &usize| {
+            bytes.len() == record.len() && bytes[index * size..][..size] == record[index * size..][..size]
+        };
         return Ok(all.filter(|index| !kept(index)).collect());
     }
     let whole = x.len().is_ok_and(|len| len == all.end);

@@ -17,7 +17,7 @@ use numpy::PyReadonlyArray2;
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::sync::MutexExt;
-use pyo3::types::{PyBytes, PyTuple};
+use pyo3::types::{PyBytes, PyList, PyTuple};
 use pyo3::{PyTraverseError, PyVisit};
 
 use crate::candidates::{Codec, Number};
@@ -161,9 +161,10 @@ impl Optimizer {
         constraints: Option<&Object>,
     ) -> PyResult<()> {
         let (py, mut readings) = (values.py(), Readings::default());
-        let values = values::values(values, record.unwrap_or(x).len()?, "values must hold")?;
+        let count = record.filter(|record| record.is_instance_of::<PyList>()).unwrap_or(x).len()?;
+        let values = values::values(values, count, "values must hold")?;
         values::push_many(&mut readings, &values, constraints)?;
-        let edited = record.map_or(Ok(Vec::new()), |record| edits::edited(x, record))?;
+        let edited = record.map_or(Ok(Vec::new()), |record| edits::edited(x, record, count))?;
         if let Some(index) = edited.into_iter().find(|&index| !values[index].is_nan()) {
             return Err(PyValueError::new_err(format!(
                 "batch.x[{index}] was edited, so its value is not that of the candidate that was asked. Edit a copy; \

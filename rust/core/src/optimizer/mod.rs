@@ -234,7 +234,7 @@ impl Optimizer {
         let direction = self.settings.direction;
         let outcome = |index: usize| Outcome::new(direction.orient(values[index]), violations[index]);
         let (space, situation) = (&self.settings.start.space, self.engine.situation_mut());
-        let rows = || proposals.rows.iter().take(told);
+        let rows = || (0..told).map(|index| proposals.rows.row(index));
         if situation.history.is_open() {
             for (index, row) in rows().enumerate() {
                 situation.history.record(row, outcome(index), readings.constraints(index), &context, epoch);
@@ -251,9 +251,8 @@ impl Optimizer {
         self.counters.failures += (0..told).filter(|&index| outcome(index).failed()).count() as u64;
 
         let evaluations = || {
-            let rows = proposals.rows.iter().zip(&proposals.tags).take(told).enumerate();
-            rows.map(|(at, (row, &tag))| {
-                (tag, Evaluation { row, outcome: net(at), constraints: readings.constraints(at) })
+            rows().enumerate().map(|(at, row)| {
+                (proposals.tags[at], Evaluation { row, outcome: net(at), constraints: readings.constraints(at) })
             })
         };
         if epoch != self.counters.epoch {
@@ -268,8 +267,9 @@ impl Optimizer {
             return self.vet_recommendation(interrupt);
         }
         // Probes are judged first: if one finds a change, it is unknown which side of it the other rows lie on.
-        for (_, evaluation) in evaluations().filter(|(tag, _)| *tag == PROBE) {
-            self.monitor.judge(evaluation, &mut *self.engine);
+        if proposals.tags.contains(&PROBE) {
+            let probes = evaluations().filter(|(tag, _)| *tag == PROBE);
+            probes.for_each(|(_, evaluation)| self.monitor.judge(evaluation, &mut *self.engine));
         }
         if !self.monitor.found_change() {
             let (monitor, engine) = (&mut self.monitor, &mut *self.engine);

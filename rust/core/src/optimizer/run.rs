@@ -1,6 +1,6 @@
 //! One call's worth of asking and telling: its limits, and the loop.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::readings::Readings;
 use super::session::Session;
@@ -16,6 +16,30 @@ use crate::strategy::Proposals;
 /// A batch this small is asked whole and cut where the budget ends, so that a pause leaves the run unchanged. A larger
 /// one is asked in part instead, because its probes come last, and a result should not wait long for them.
 const SMALL_BATCH: u64 = 32;
+/// While so many batches take less than this, the time for a pause is looked up only once for all of them.
+const UNTIMED: (u32, Duration) = (8, Duration::from_micros(100));
+
+/// Spares most readings of the clock, which are slow beside a quick evaluation.
+#[derive(Default)]
+struct Timer {
+    read_at: Option<Instant>,
+    skips: u32,
+}
+
+impl Timer {
+    #[inline]
+    fn before(&mut self, time: Instant) -> bool {
+        if self.skips > 0 {
+            self.skips -= 1;
+            return true;
+        }
+        let now = Instant::now();
+        if self.read_at.replace(now).is_some_and(|then| now - then < UNTIMED.1) {
+            self.skips = UNTIMED.0 - 1;
+        }
+        now < time
+    }
+}
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Stop {
@@ -128,9 +152,9 @@ impl Run {
 
     /// Whether to go on to another batch now.
     #[inline]
-    fn goes_on(&self, session: &Session) -> bool {
+    fn goes_on(&self, session: &Session, timer: &mut Timer) -> bool {
         self.stop(session).is_none()
-            && self.pause.is_none_or(|pause| Instant::now() < pause)
+            && self.pause.is_none_or(|pause| timer.before(pause))
             && self.last_generation.is_none_or(|last| session.optimizer.strategy().generation() < last)
     }
 
@@ -182,7 +206,7 @@ impl Run {
     #[inline]
     pub fn drive<D: Driver>(&mut self, driver: &mut D) -> std::result::Result<(), D::Error> {
         let (mut asked, mut readings) = (Proposals::new(1), Readings::default());
-        let (mut batch, mut verdict) = (None, Ok(true));
+        let (mut batch, mut verdict, mut timer) = (None, Ok(true), Timer::default());
         loop {
             let wanted = matches!(verdict, Ok(true));
             // One step tells a batch and asks the next, since lending the session has a cost.
@@ -190,7 +214,7 @@ impl Run {
                 if let Some(id) = batch {
                     self.budget -= readings.values.len() as u64;
                     session.tell(id, &readings, interrupt)?;
-                    if !wanted || !self.goes_on(session) {
+                    if !wanted || !self.goes_on(session, &mut timer) {
                         return Ok(None);
                     }
                 }

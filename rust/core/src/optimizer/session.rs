@@ -192,7 +192,7 @@ impl Session {
     /// Takes the readings of a batch's first rows; any others will be asked again. If `interrupt` cancels the work
     /// that follows, the readings are kept.
     pub fn tell(&mut self, id: u64, readings: &Readings, interrupt: Interrupt) -> Result<()> {
-        if self.superseded.remove(&id).is_some() {
+        if !self.superseded.is_empty() && self.superseded.remove(&id).is_some() {
             self.remainders.remove(&id);
             self.count(readings);
             return Ok(());
@@ -252,7 +252,8 @@ impl Session {
     }
 
     fn note_breach(&mut self, readings: &Readings) {
-        let Some((_, value, sum)) = self.optimizer.best().filter(|&(_, _, sum)| sum > 0.0) else { return };
+        let best = (!readings.largest.is_empty()).then(|| self.optimizer.best()).flatten();
+        let Some((_, value, sum)) = best.filter(|&(_, _, sum)| sum > 0.0) else { return };
         if self.breach.is_none_or(|breach| (breach.value, breach.sum) != (value, sum)) {
             let alike = (0..readings.largest.len()).filter(|&row| readings.violations[row] == sum);
             if let Some(row) = alike.min_by_key(|&row| readings.values[row] != value) {

@@ -177,14 +177,15 @@ impl Basis {
 
     /// An indicator each of `count` variables, or of all there are, in random order.
     pub fn sample(&self, count: usize, random: &mut Random) -> Bits {
-        let mut variables = self.modelled.clone();
-        let draw = |drawn: usize| {
-            let place = drawn + random.below(variables.len() - drawn);
-            variables.swap(drawn, place);
-            let indicators = self.indicators(variables[drawn]);
-            indicators.start + random.below(indicators.len())
-        };
-        (0..count.min(self.modelled.len())).map(draw).collect()
+        let mut pool = self.modelled.clone();
+        let count = count.min(pool.len());
+        for drawn in 0..count {
+            let place = drawn + random.below(pool.len() - drawn);
+            pool.swap(drawn, place);
+            let indicators = self.indicators(pool[drawn]);
+            pool[drawn] = indicators.start + random.below(indicators.len());
+        }
+        Bits::from_slice(&pool[..count])
     }
 
     /// Moves the anchor. The indicator of each new level comes to stand for the old one; these are returned.

@@ -4,7 +4,6 @@
 //! evaluation next to the anchor gives one weight, and the anchor can move without loss.
 
 use serde::{Deserialize, Serialize};
-use smallvec::smallvec;
 
 use super::basis::{Basis, Literal};
 use crate::bits::{self, Row};
@@ -15,6 +14,8 @@ use crate::tracker::linkage::groups::{self, Bits};
 pub struct Term {
     /// Of different variables, ascending.
     pub indicators: Bits,
+    /// The same as bits, for a point of at most 128 indicators.
+    mask: u128,
     pub weight: f64,
     /// The term without each of its indicators; empty for a single one.
     pub facets: Bits,
@@ -37,14 +38,22 @@ pub struct Polynomial {
     signature: u64,
 }
 
+impl Term {
+    fn new(indicators: &[usize], facets: Bits) -> Self {
+        let mask = indicators.iter().fold(0, |mask, indicator| mask | 1 << (indicator % 128));
+        Self { indicators: Bits::from_slice(indicators), mask, weight: 0.0, facets, extensions: Vec::new() }
+    }
+}
+
+/// A point of at most 128 indicators, which is compared with a term at once.
 #[inline]
-fn within(term: &[usize], point: &[u64]) -> bool {
-    term.iter().fold(true, |all, &indicator| all & bits::get(point, indicator))
+fn as_mask(point: &[u64]) -> Option<u128> {
+    (point.len() <= 2).then(|| point.iter().rfold(0, |mask, &word| mask << 64 | u128::from(word)))
 }
 
 impl Polynomial {
     pub fn new(basis: Basis) -> Self {
-        let single = |id| Term { indicators: smallvec![id], weight: 0.0, facets: Bits::new(), extensions: Vec::new() };
+        let single = |id| Term::new(&[id], Bits::new());
         let (terms, lists) = ((0..basis.len()).map(single).collect(), vec![Vec::new(); basis.len()]);
         Self { basis, constant: 0.0, barrier: 0.0, terms, holding: lists.clone(), leading: lists, signature: 0 }
     }
@@ -89,7 +98,7 @@ impl Polynomial {
         let facets: Bits = term.iter().map(|&indicator| self.insert(&without(indicator))).collect();
         let id = self.terms.len();
         facets.iter().zip(term).for_each(|(&facet, &indicator)| self.terms[facet].extensions.push((indicator, id)));
-        self.terms.push(Term { indicators: Bits::from_slice(term), weight: 0.0, facets, extensions: Vec::new() });
+        self.terms.push(Term::new(term, facets));
         id
     }
 
@@ -111,12 +120,21 @@ impl Polynomial {
 
     /// The value at a point if term `left_out` had no weight. Subtraction would keep the rounding of a huge one.
     pub fn predict_without(&self, point: &[u64], left_out: usize) -> f64 {
+        let on = |all: bool, &indicator: &usize| all & bits::get(point, indicator);
+        match as_mask(point) {
+            Some(mask) => self.sum_within(point, left_out, |term| term.mask & !mask == 0),
+            None => self.sum_within(point, left_out, |term| term.indicators[1..].iter().fold(true, on)),
+        }
+    }
+
+    #[inline(always)]
+    fn sum_within(&self, point: &[u64], left_out: usize, within: impl Fn(&Term) -> bool) -> f64 {
         let mut sum = 0.0;
         for indicator in bits::ones(point) {
             sum += if indicator == left_out { 0.0 } else { self.terms[indicator].weight };
             for &id in &self.leading[indicator] {
-                let Term { indicators, weight, .. } = &self.terms[id];
-                sum += weight * f64::from(u8::from(within(&indicators[1..], point) & (id != left_out)));
+                let term = &self.terms[id];
+                sum += term.weight * f64::from(u8::from(within(term) & (id != left_out)));
             }
         }
         self.constant + sum
@@ -131,7 +149,11 @@ impl Polynomial {
     #[inline]
     pub fn slope(&self, point: &[u64], level: Option<usize>) -> f64 {
         let Some(indicator) = level else { return 0.0 };
-        let alive = |term: &&Term| term.indicators.iter().all(|&other| other == indicator || bits::get(point, other));
+        let mask = as_mask(point).map(|mask| mask | self.terms[indicator].mask);
+        let alive = |term: &&Term| match mask {
+            Some(mask) => term.mask & !mask == 0,
+            None => term.indicators.iter().all(|&other| other == indicator || bits::get(point, other)),
+        };
         self.terms[indicator].weight + self.interactions(indicator).filter(alive).map(|term| term.weight).sum::<f64>()
     }
 
