@@ -4,7 +4,6 @@ A generation's time is the mean of the first ten, evaluation included, and the m
 runs in a process of its own, since the kernel is chosen once and peak memory never falls.
 """
 
-import argparse
 import multiprocessing
 import os
 import resource
@@ -22,6 +21,7 @@ import numpy as np
 import ecga
 from ecga import _core
 from ecga.algorithms import PRESETS
+from parts import run_parts
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import textbook
@@ -145,16 +145,5 @@ def one_run_of_each() -> float:
     return time.process_time() - start
 
 
-def main() -> None:
-    parts = {
-        part.__name__: part for part in (against_textbook, kernels, presets, threads, scaling, memory, reproduction)
-    }
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=parts, default=parts, help="the parts to run (default: all)")
-    for name in parser.parse_args().only:
-        print(f"\n{parts[name].__doc__}", flush=True)
-        parts[name]()
-
-
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, against_textbook, kernels, presets, threads, scaling, memory, reproduction)

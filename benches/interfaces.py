@@ -1,4 +1,4 @@
-"""What each way of calling the optimiser costs, beside what it cannot avoid. Name sections to run only those."""
+"""What each way of calling the optimiser costs, beside what it cannot avoid."""
 
 import subprocess
 import sys
@@ -13,6 +13,7 @@ import numpy as np
 import psutil
 
 import ecga
+from parts import run_parts
 
 EVALUATIONS = 200_000
 # With one long generation nothing is learned, so that all the time is spent on the interface.
@@ -161,7 +162,4 @@ def memory() -> None:
 
 if __name__ == "__main__":
     # Memory goes first: what the others free would hide its growth.
-    sections = {each.__name__: each for each in (memory, calls, tracker, workers, checkpoints, startup)}
-    for chosen in sys.argv[1:] or sections:
-        print(f"\n{chosen}: {sections[chosen].__doc__}")
-        sections[chosen]()
+    run_parts(__doc__, memory, calls, tracker, workers, checkpoints, startup)

@@ -1,6 +1,5 @@
 """Times native evaluation beside plain NumPy, `simulate`, and the readers, on small and large inputs."""
 
-import argparse
 import tempfile
 import time
 import timeit
@@ -14,6 +13,7 @@ import numpy as np
 import ecga
 from ecga import problems, schedules
 from ecga.problems import Problem
+from parts import run_parts
 
 RNG = np.random.default_rng(0)
 Baseline = Callable[[np.ndarray], Any]
@@ -47,7 +47,8 @@ def landscapes(bits: int) -> Iterator[tuple[str, Problem, Baseline]]:
     yield "knapsack", problems.knapsack(items[:, 0], items[:, 1], bits / 4), lambda x: x @ items
 
 
-def time_evaluation() -> None:
+def evaluation() -> None:
+    """Built-in landscapes beside NumPy, for a batch and for one row."""
     print(f"{'evaluation':18}{'bits':>7}{'ns a row':>10}{'NumPy':>10}{'ratio':>7}{'ns, one row':>13}{'NumPy':>9}")
     for bits, count in (100, 5000), (10_000, 256):
         rows = RNG.random((count, bits)) < 0.5
@@ -57,8 +58,9 @@ def time_evaluation() -> None:
             print(f"{name:18}{bits:7}{ours:10.0f}{theirs:10.0f}{theirs / ours:7.1f}{one:13.0f}{their_one:9.0f}")
 
 
-def time_simulation() -> None:
-    print(f"\n{'simulate':44}{'ns an evaluation':>17}{'with extras':>13}")
+def simulate() -> None:
+    """Whole simulations, without and with the diversity and the linkage."""
+    print(f"{'simulate':44}{'ns an evaluation':>17}{'with extras':>13}")
     trap, large = problems.dynamic_trap(5, 20, 10), schedules.xor(problems.trap(5, 200), 0.1, 10, rng=0)
     function = schedules.xor(problems.from_function(np.count_nonzero, 100, direction="maximize"), 0.1, 10, rng=0)
     for label, problem, algorithm, generations in [
@@ -76,8 +78,14 @@ def time_simulation() -> None:
         print(f"{f'{algorithm}, {label}':44}{bare:17.0f}{full:13.0f}")
 
 
-def time_readers(folder: Path) -> None:
-    print(f"\n{'reader':18}{'lines':>10}{'MB':>8}{'ms':>9}{'MB/s':>7}{'numpy.loadtxt, ms':>19}")
+def readers() -> None:
+    """Instance files, beside NumPy's reader of plain numbers."""
+    with tempfile.TemporaryDirectory() as folder:
+        time_readers(Path(folder, "instance"))
+
+
+def time_readers(path: Path) -> None:
+    print(f"{'reader':18}{'lines':>10}{'MB':>8}{'ms':>9}{'MB/s':>7}{'numpy.loadtxt, ms':>19}")
     for lines in 100, 1_000_000:
         bits = lines // 4
         literals = RNG.integers(1, bits + 1, (lines, 3)) * RNG.choice([-1, 1], (lines, 3))
@@ -86,26 +94,12 @@ def time_readers(folder: Path) -> None:
             (problems.read_maxcut, f"{bits} {lines}", abs(literals)),
             (problems.read_knapsack, f"{lines} {bits}", abs(literals[:, :2])),
         ]:
-            path = folder / "instance"
             np.savetxt(path, rows, "%d", header=header, comments="")
             size, ours = path.stat().st_size / 1e6, seconds(partial(read, path))
             theirs = seconds(partial(np.loadtxt, path, skiprows=1))
             print(f"{read.__name__:18}{lines:10}{size:8.3f}{1e3 * ours:9.2f}{size / ours:7.0f}{1e3 * theirs:19.2f}")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=["evaluation", "simulate", "readers"])
-    only = parser.parse_args().only
-    ecga.set_threads(1)
-    if only in (None, "evaluation"):
-        time_evaluation()
-    if only in (None, "simulate"):
-        time_simulation()
-    if only in (None, "readers"):
-        with tempfile.TemporaryDirectory() as folder:
-            time_readers(Path(folder))
-
-
 if __name__ == "__main__":
-    main()
+    ecga.set_threads(1)
+    run_parts(__doc__, evaluation, simulate, readers)

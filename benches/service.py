@@ -1,6 +1,5 @@
-"""Logs, contexts, deployments and known constraints, each beside what one would do without. Name sections to run."""
+"""Logs, contexts, deployments and known constraints, each beside what one would do without."""
 
-import argparse
 import time
 from collections.abc import Callable
 from functools import partial
@@ -9,6 +8,7 @@ from typing import Any
 import numpy as np
 
 import ecga
+from parts import run_parts
 
 SHARDS, MACHINES, MOVE_COST, MOST_MOVES, PERIOD, PERIODS = 24, 4, 0.1, 3, 40, 20
 
@@ -152,11 +152,4 @@ def results(_: int) -> None:
 
 
 if __name__ == "__main__":
-    sections = {each.__name__: each for each in (logs, context, shards, known, results)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=sections, default=sections)
-    parser.add_argument("--seeds", type=int, default=10)
-    arguments = parser.parse_args()
-    for chosen in arguments.only:
-        print(f"\n{chosen}: {sections[chosen].__doc__}", flush=True)
-        sections[chosen](arguments.seeds)
+    run_parts(__doc__, logs, context, shards, known, results, runs=10)

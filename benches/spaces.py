@@ -1,6 +1,5 @@
 """What large spaces and tables cost, and how soon the tracker recovers when variables are replaced."""
 
-import argparse
 import time
 from collections.abc import Callable
 from functools import partial
@@ -11,6 +10,7 @@ import pandas as pd
 
 import ecga
 from ecga._layout import Layout
+from parts import run_parts
 
 
 def seconds(work: Callable[[], Any]) -> float:
@@ -20,19 +20,19 @@ def seconds(work: Callable[[], Any]) -> float:
 
 
 def tables() -> None:
+    """CPU seconds for 100,000 rows of 20 variables."""
     kinds = [ecga.Categorical(list("abcde")), ecga.Integer(0, 99), ecga.Real(1e-3, 1, log=True), ecga.Binary()]
     layout = Layout({f"v{index}": kinds[index % 4] for index in range(20)})
     rows = np.random.default_rng(0).random((100_000, layout.bits)) < 0.5
     table = pd.DataFrame(layout.columns(rows))
     points = table.to_dict("records")
-    print("CPU seconds for 100,000 rows of 20 variables")
     print(f"  from a table {seconds(partial(layout.encode, table)):.2f}")
     print(f"  from dicts   {seconds(partial(layout.encode, points)):.2f}")
     print(f"  to columns   {seconds(partial(layout.columns, rows)):.2f}")
 
 
 def arrays() -> None:
-    print("CPU microseconds an evaluation, over the first 2,000, on 10,000 variables")
+    """CPU microseconds an evaluation, over the first 2,000, on 10,000 variables."""
     size = 10_000
     for space in (ecga.Binary(size), ecga.Categorical(range(5), size=size), ecga.Real(1, 9, log=True, size=size)):
         spent = seconds(partial(ecga.maximize, np.sum, space, max_evals=2000, rng=0))
@@ -101,7 +101,7 @@ JOBS = [
 
 
 def recovery(seeds: int = 10, jobs: Any = JOBS) -> None:
-    print("Median evaluations to win back nine tenths of the loss, after a tenth of the variables were replaced")
+    """Median evaluations to win back nine tenths of the loss, after a tenth of the variables were replaced."""
     print(f"{'job':32} set_space  fresh start from the old solution")
     for kind, terms, width, noise, before in jobs:
         costs = []
@@ -119,10 +119,5 @@ def recovery(seeds: int = 10, jobs: Any = JOBS) -> None:
         print(f"{f'{terms} {kind}s of {width}, noise {noise}':32} {own:9.0f}  {other:6.0f}  ratio {own / other:.2f}")
 
 
-SECTIONS = {section.__name__: section for section in (tables, arrays, recovery)}
-
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=SECTIONS, default=SECTIONS)
-    for name in parser.parse_args().only:
-        SECTIONS[name]()
+    run_parts(__doc__, tables, arrays, recovery)

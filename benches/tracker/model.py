@@ -1,17 +1,21 @@
 """The exact model over many changes, on large problems, on categorical variables, and where it cannot help."""
 
+import sys
 import time
 from functools import partial
+from pathlib import Path
 from statistics import median
 
 import numpy as np
 from changing import mean_error
 from contenders import tracker
-from parts import run_parts
 from static import cost
 
 import ecga
 from ecga import problems
+
+sys.path.append(str(Path(__file__).parents[1]))
+from parts import run_parts
 
 
 def maximizer(space: ecga.Categorical | int, seed: int) -> ecga.Optimizer:

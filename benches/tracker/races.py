@@ -1,13 +1,17 @@
 """Static problems on which simple local searches are strong, and the tracker's own time on large ones."""
 
+import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 import ioh
 import numpy as np
-from parts import run_parts
 
 import ecga
+
+sys.path.append(str(Path(__file__).parents[1]))
+from parts import run_parts
 
 Objective = Callable[[np.ndarray], float]
 BUDGET = 100_000

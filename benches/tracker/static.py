@@ -1,17 +1,21 @@
 """Evaluations and wall time to the optimum of static problems, and evaluations to recover after a change."""
 
+import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 from statistics import median
 from typing import Any
 
 import numpy as np
 from contenders import run_gomea
-from parts import run_parts
 from scenarios import hierarchy, limited_cover
 
 import ecga
 from ecga import problems
+
+sys.path.append(str(Path(__file__).parents[1]))
+from parts import run_parts
 
 BUDGET = 2_000_000
 

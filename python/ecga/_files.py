@@ -25,8 +25,9 @@ def replace(path: PathLike, content: bytes) -> None:
         while not _replace(target, target.parent / f".{stem}.{os.urandom(6).hex()}.tmp", content):
             pass
     except OSError as error:
-        error.filename, error.filename2 = os.fspath(path), None
-        raise
+        raise OSError(
+            error.errno, error.strerror, os.fspath(path)
+        ) from None  # the draft's name means nothing to a user
 
 
 def sync_folder(folder: Path) -> None:

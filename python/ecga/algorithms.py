@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from types import MappingProxyType
-from typing import Literal, TypeAlias, get_args
+from typing import Literal, NamedTuple, TypeAlias, get_args
 
 from ecga import _checks
 from ecga._core import TRACKER_PARTS as TRACKER_PARTS
@@ -19,6 +19,16 @@ OnChange: TypeAlias = Literal["ignore", "restart", "last-model", "last-informati
 ImmigrantSource: TypeAlias = Literal["random", "elite"]
 
 MAX_POPULATION = 2_000_000
+
+
+class _Traits(NamedTuple):
+    """What simulations and studies need to know of an algorithm."""
+
+    generation: float | None = None  # its evaluations, if it has generations
+    blind: bool = False  # it is neither told of changes nor looks for them
+    restarts: bool = False  # at a change
+    survivors: bool = True  # solutions outlive a generation
+    ignores_changes: bool = False  # it is told, but keeps its stored values
 
 
 @dataclass(frozen=True)
@@ -37,6 +47,10 @@ class Tracker:
         if not listed or None in (parts := tuple(map(tracker_part, self.without))):
             raise ValueError(f"without must be a tuple of some of {', '.join(TRACKER_PARTS)}, not {self.without!r}")
         object.__setattr__(self, "without", parts)
+
+    @property
+    def _traits(self) -> _Traits:
+        return _Traits()
 
 
 @dataclass(frozen=True)
@@ -98,6 +112,16 @@ class ECGA:
         if self.variation == "uniform" and self.replacement == "srtr":
             raise ValueError("replacement='srtr' needs a model, and variation='uniform' learns none; use 'rtr'")
 
+    @property
+    def _traits(self) -> _Traits:
+        return _Traits(
+            generation=self.population_size * (1 + self.immigrants),
+            blind=self.on_change == "blind",
+            restarts=self.on_change in ("restart", "last-model", "last-informative-model"),
+            survivors=self.replacement != "all",
+            ignores_changes=self.on_change == "ignore",
+        )
+
 
 Settings: TypeAlias = ECGA | Tracker
 Algorithm: TypeAlias = Settings | str
@@ -132,6 +156,12 @@ def resolve(algorithm: Algorithm) -> Settings:
         return PRESETS[algorithm]
     error = ValueError if isinstance(algorithm, str) else TypeError
     raise error(f"algorithm must be an ECGA or Tracker object or one of {', '.join(PRESETS)}, not {algorithm!r}")
+
+
+def with_population(algorithm: Algorithm, size: int) -> Settings:
+    """Returns an algorithm's settings with another population, if it has one."""
+    settings = resolve(algorithm)
+    return replace(settings, population_size=size) if isinstance(settings, ECGA) else settings
 
 
 def to_json(algorithm: Algorithm) -> str:

@@ -14,7 +14,7 @@ from ecga._optimizer.objective import Catch, Function, adapt
 from ecga._optimizer.run import Options, Run
 from ecga._optimizer.tables import Tables
 from ecga.explanation import Explanation, Prediction
-from ecga.result import Batch, Result, Goal
+from ecga.result import Batch, Goal, Result
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor

@@ -282,3 +282,8 @@ def test_saving_keeps_a_link_and_the_permissions(path):
     link.symlink_to(path)
     optimizer().save(link)
     assert (link.is_symlink(), path.stat().st_mode & 0o777, path.stat().st_size > 0) == (True, 0o600, True)
+
+
+def test_a_missing_folder_is_named_plainly(tmp_path):
+    with pytest.raises(FileNotFoundError, match=r"absent.state'$"):
+        optimizer().save(tmp_path / "absent" / "state")

@@ -13,7 +13,7 @@ from ecga import _checks, _core
 from ecga._layout import Layout
 from ecga._optimizer import failures
 from ecga._optimizer.objective import Catch, Function, Objective
-from ecga.result import Result, Goal
+from ecga.result import Goal, Result
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor

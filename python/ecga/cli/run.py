@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import warnings
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, TypeAlias
 
 import typer
 
 if TYPE_CHECKING:
-    from ecga.algorithms import Settings
     from ecga.problems import DynamicProblem
     from ecga.studies import Results
 
@@ -46,9 +44,12 @@ def run(
     folder, image = (None, out) if out.suffix.lower() in _IMAGES else (out, out / "plot.png")
     dynamic = _problem(problem, size, k, cycle)
     names = [name.strip() for listed in algorithms for name in listed.split(",")]
-    settings = {name: _sized(name, population) for name in names}
 
-    from ecga.studies import Study
+    from ecga.algorithms import with_population
+
+    settings = {name: with_population(name, population) for name in names}
+
+    from ecga.studies import Study  # slow, so only once the arguments have passed
 
     study = Study(dynamic, settings, range(seed, seed + runs), generations=generations, generation_size=population)
     image.parent.mkdir(parents=True, exist_ok=True)
@@ -78,13 +79,6 @@ def _problem(name: ProblemName, size: int, k: int, cycle: int) -> DynamicProblem
             return problems.switching_trap(size, cycle)
         case "parabola":
             return problems.moving_parabola(cycle, variables=size // unit)
-
-
-def _sized(name: str, population: int) -> Settings:
-    from ecga.algorithms import ECGA, resolve
-
-    settings = resolve(name)
-    return replace(settings, population_size=population) if isinstance(settings, ECGA) else settings
 
 
 def _print_table(results: Results, title: str) -> None:

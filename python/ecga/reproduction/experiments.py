@@ -1,14 +1,14 @@
 """Every study of the reproduction."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ecga import problems, schedules
-from ecga.algorithms import ECGA, PRESETS, Settings
+from ecga.algorithms import ECGA, Settings, with_population
 from ecga.problems import Clock, DynamicProblem
 from ecga.studies import Study
 
@@ -139,8 +139,7 @@ def studies(runs: int, scale: Scale) -> dict[str, Study]:
 
 
 def _settings(name: str, population: int) -> Settings:
-    settings = ECGA(on_change="last-informative-model") if name == INFORMATIVE else PRESETS[name]
-    return replace(settings, population_size=population) if isinstance(settings, ECGA) else settings
+    return with_population(ECGA(on_change="last-informative-model") if name == INFORMATIVE else name, population)
 
 
 def _recurring(environments: int, seed: int) -> DynamicProblem:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ecga import _core
-from ecga.algorithms import ECGA, Settings
+from ecga.algorithms import Settings
 from ecga.optimizer import Optimizer
 from ecga.problems.arrays import Seed
 from ecga.simulation.environment import Environment
@@ -18,14 +18,12 @@ class BuiltinDriver:
 
     def __init__(self, environment: Environment, settings: Settings, options: Options, rng: Seed) -> None:
         self._environment, self._options = environment, options
-        self._generational = isinstance(settings, ECGA)
-        response = settings.on_change if isinstance(settings, ECGA) else None
-        self._notify, detect = options.notify and response != "blind", not options.notify and response != "blind"
-        self._restarts = response in ("restart", "last-model", "last-informative-model")
-        survivors = not isinstance(settings, ECGA) or settings.replacement != "all"
-        self._keeps_population = survivors and not self._restarts
+        traits = settings._traits
+        self._generational, self._restarts = traits.generation is not None, traits.restarts
+        self._notify, detect = options.notify and not traits.blind, not options.notify and not traits.blind
+        self._keeps_population = traits.survivors and not traits.restarts
         # Whether values from before a change can outlive the generation in which it came.
-        self._keeps_stale = survivors and (detect or response == "ignore")
+        self._keeps_stale = traits.survivors and (detect or traits.ignores_changes)
         space, direction = environment.static.space, environment.static.direction
         optimizer = Optimizer(space, direction=direction, algorithm=settings, detect=detect, rng=rng)
         horizon = None if options.budget == ENDLESS else options.budget

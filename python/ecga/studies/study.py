@@ -19,7 +19,6 @@ from rich.progress import MofNCompleteColumn, Progress
 from ecga import _study_worker
 from ecga._core import __version__
 from ecga._optimizer import pools
-from ecga.algorithms import ECGA
 from ecga.measures import Target
 from ecga.simulation.custom import AnyAlgorithm
 from ecga.simulation.options import DEFAULT_GENERATIONS, Extra, Options, checked_options
@@ -166,9 +165,8 @@ def load_study(folder: str | PathLike[str]) -> Results:
 
 def _generation_size(algorithm: StudyAlgorithm, options: Options) -> float:
     """Infinite where only a run would show it."""
-    if isinstance(settings := algorithm.resolved, ECGA):
-        return settings.population_size * (1 + settings.immigrants)
-    return math.inf if callable(settings) else options.generation_size
+    settings = algorithm.resolved
+    return math.inf if callable(settings) else settings._traits.generation or options.generation_size
 
 
 def _warn_of(contents: Contents) -> None:
