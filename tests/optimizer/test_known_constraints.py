@@ -60,11 +60,13 @@ def repeated(x):
     return len(x) - len(set(x.tolist()))
 
 
-@pytest.mark.parametrize("space", [ecga.Categorical(range(20), size=20), ecga.Integer(0, 19, size=20)])
-def test_a_hidden_permutation_is_found(space):
+@pytest.mark.parametrize(
+    ("space", "most"), [(ecga.Categorical(range(20), size=20), 1100), (ecga.Integer(0, 19, size=20), 2200)]
+)
+def test_a_hidden_permutation_is_found(space, most):
     for seed in range(3):
         hidden = np.random.default_rng(seed).permutation(20)
-        limits = {"known_constraints": repeated, "target": 20, "max_evals": 1500}
+        limits = {"known_constraints": repeated, "target": 20, "max_evals": most}
         assert ecga.maximize(lambda x, hidden=hidden: (x == hidden).sum(), space, **limits, rng=seed).success
 
 

@@ -20,11 +20,6 @@ impl Estimate {
         let averaged = self.count > 1.0 && self.mean.is_finite();
         self.mean = if averaged { self.mean + (sample - self.mean) / self.count } else { sample };
     }
-
-    /// The standard error of the difference of the two means, if samples have unit variance.
-    pub fn error_against(self, other: Self) -> f64 {
-        (1.0 / self.count + 1.0 / other.count).sqrt()
-    }
 }
 
 /// Updates how often something has happened in about the last `memory` trials.

@@ -36,36 +36,59 @@ fn imbalance(space: &Space, moved: &[usize], row: &[u64], anchor: &[u64]) -> (Ve
     (surplus.collect(), lacking)
 }
 
-fn most_hopeful<T>(options: impl Iterator<Item = (f64, T)>) -> Option<T> {
-    options.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, option)| option)
+fn swapped(space: &Space, row: &[u64], one: usize, other: usize) -> Row {
+    let mut swapped = Row::from_slice(row);
+    space.set(&mut swapped, one, space.level(row, other));
+    space.set(&mut swapped, other, space.level(row, one));
+    swapped
 }
 
 impl Repair<'_> {
-    /// An allowed point that keeps the moves of `row`, and uses each value as often as the anchor does. Where that leads to
-    /// a known point, the most hopeful swap takes its place, and is drawn out into a cycle (an ejection chain).
+    /// An allowed point that keeps the moves of `row`, and uses each value as often as the anchor does. If that one is
+    /// known, another exchange of the variable that gave way takes its place.
     pub fn exchange(&mut self, row: &[u64]) -> Result<Option<Point>> {
-        let (space, Some(anchor)) = (self.space, self.anchor) else { return Ok(None) };
-        let mut row = Row::from_slice(row);
-        let Some(mut end) = self.balance(&mut row, anchor) else { return Ok(None) };
-        for link in 0..MOST_LINKS {
+        let (mut row, Some(anchor)) = (Row::from_slice(row), self.anchor) else { return Ok(None) };
+        let Some(variable) = self.balance(&mut row, anchor) else { return Ok(None) };
+        let mut point = self.check(row)?;
+        // Cycles follow the estimates of effects, and untried swaps make up for wrong ones.
+        if point.violation == KNOWN && self.random.below(2) == 0 {
+            for other in self.partners(anchor, variable, anchor) {
+                point = self.check(swapped(self.space, anchor, variable, other))?;
+                if point.violation != KNOWN {
+                    break;
+                }
+            }
+        }
+        if point.violation == KNOWN {
+            return self.cycle(anchor, variable);
+        }
+        Ok(point.allowed().then_some(point))
+    }
+
+    /// Passes a variable's value on from one hopeful partner to the next, until the point is new (an ejection chain).
+    fn cycle(&mut self, anchor: &[u64], mut end: usize) -> Result<Option<Point>> {
+        let mut row = Row::from_slice(anchor);
+        for _ in 0..MOST_LINKS {
+            let Some(&other) = self.partners(&row, end, anchor).first() else { break };
+            (row, end) = (swapped(self.space, &row, end, other), other);
             let point = self.check(row.clone())?;
             if point.violation != KNOWN {
                 return Ok(point.allowed().then_some(point));
             }
-            if link == 0 {
-                row = Row::from_slice(anchor);
-            }
-            let (class, level) = value(space, &row, end);
-            let others = (0..space.len()).map(|other| (other, value(space, &row, other)));
-            let unmoved = others.filter(|&(other, own)| own == (class, space.level(anchor, other)) && own.1 != level);
-            let hopes =
-                unmoved.map(|(other, (_, to))| (self.hope(&row, end, to) + self.hope(&row, other, level), (other, to)));
-            let Some((other, to)) = most_hopeful(hopes) else { break };
-            space.set(&mut row, end, to);
-            space.set(&mut row, other, level);
-            end = other;
         }
         Ok(None)
+    }
+
+    /// The variables that are as in the anchor, and could swap values with this one; the most hopeful first.
+    fn partners(&mut self, row: &[u64], variable: usize, anchor: &[u64]) -> Vec<usize> {
+        let (space, (class, level)) = (self.space, value(self.space, row, variable));
+        let others = (0..space.len()).map(|other| (other, value(space, row, other)));
+        let unmoved = others.filter(|&(other, own)| own == (class, space.level(anchor, other)) && own.1 != level);
+        let mut hopes: Vec<_> = unmoved
+            .map(|(other, (_, to))| (self.hope(row, variable, to) + self.hope(row, other, level), other))
+            .collect();
+        hopes.sort_by(|a, b| b.0.total_cmp(&a.0));
+        hopes.into_iter().map(|(_, other)| other).collect()
     }
 
     /// Gives the values that `row` lacks to holders of those that it has too often. Returns the last of those holders.
@@ -84,7 +107,7 @@ impl Repair<'_> {
             let places = || (0..lacking.len()).filter(|&place| lacking[place].0 == extra.0);
             let options = holders.into_iter().flat_map(|holder| places().map(move |place| (holder, place)));
             let hopes = options.map(|(holder, place)| (self.hope(row, holder, lacking[place].1), (holder, place)));
-            if let Some((holder, place)) = most_hopeful(hopes) {
+            if let Some((_, (holder, place))) = hopes.max_by(|a, b| a.0.total_cmp(&b.0)) {
                 space.set(row, holder, lacking.swap_remove(place).1);
                 last = Some(holder);
             }
