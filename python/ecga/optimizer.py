@@ -180,7 +180,7 @@ class Optimizer:
         Several batches may be outstanding. A batch is empty only while others are, as at a generation's end.
         `known_constraints` takes one candidate, as in `run`; none that breaks them is returned.
         """
-        if n is not None and not (type(n) is int and 0 < n <= _checks.MAX_COUNT):
+        if n is not None and not (type(n) is int and n > 0 and n < 2**29):  # small integers compare fastest
             n = _checks.integer("n", n)
         known = None if known_constraints is None else self._know(known_constraints, False)
         return self._core.ask(n, known, Batch)

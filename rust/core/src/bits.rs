@@ -29,14 +29,30 @@ pub fn flip(row: &mut [u64], bit: usize) {
     row[bit / 64] ^= 1 << (bit % 64);
 }
 
-/// A short row is built whole: filling it word by word and then moving it stalls the processor.
+/// A short row is built whole: a call of `memcpy`, or filling it word by word and then moving it, takes far longer.
+#[inline(always)]
+fn from_words(count: usize, word: impl Fn(usize) -> u64) -> Row {
+    if count > SHORT {
+        return Row::from_vec((0..count).map(word).collect());
+    }
+    Row::from_buf_and_len(std::array::from_fn(|index| if index < count { word(index) } else { 0 }), count)
+}
+
+#[inline]
+pub fn copy(row: &[u64]) -> Row {
+    from_words(row.len(), |index| row[index])
+}
+
 #[inline]
 pub fn xor(a: &[u64], b: &[u64]) -> Row {
     let b = &b[..a.len()];
-    if a.len() > SHORT {
-        return Row::from_vec(a.iter().zip(b).map(|(a, b)| a ^ b).collect());
-    }
-    Row::from_buf_and_len(std::array::from_fn(|index| a.get(index).map_or(0, |word| word ^ b[index])), a.len())
+    from_words(a.len(), |index| a[index] ^ b[index])
+}
+
+/// Quicker than `==` on short rows, for which that calls `memcmp`.
+#[inline]
+pub fn same(a: &[u64], b: &[u64]) -> bool {
+    a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a ^ b == 0)
 }
 
 /// The positions of the ones, ascending.
@@ -237,9 +253,14 @@ impl Rows {
         &mut self.data
     }
 
-    /// Appends the words of one or more whole rows.
+    /// Appends the words of one or more whole rows; the shortest without a call of `memcpy`.
+    #[inline]
     pub fn push(&mut self, rows: &[u64]) {
-        self.data.extend_from_slice(rows);
+        match *rows {
+            [word] => self.data.push(word),
+            [low, high] => self.data.extend_from_slice(&[low, high]),
+            _ => self.data.extend_from_slice(rows),
+        }
     }
 
     pub fn truncate(&mut self, count: usize) {

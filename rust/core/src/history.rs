@@ -119,7 +119,11 @@ impl History {
             });
         }
         let slot = &mut self.kept[self.next];
-        overwrite(&mut slot.row, row);
+        if slot.row.spilled() {
+            overwrite(&mut slot.row, row);
+        } else {
+            slot.row = bits::copy(row);
+        }
         overwrite(&mut slot.constraints, constraints);
         overwrite(&mut slot.context, context);
         slot.unknown.clear();

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::bits::{Row, Rows};
+use crate::bits::{self, Row, Rows};
 use crate::error::{Interrupt, Result};
 use crate::outcome::Outcome;
 use crate::situation::Situation;
@@ -67,7 +67,7 @@ pub struct Solution {
 
 impl Solution {
     pub fn new(row: &[u64], outcome: Outcome) -> Self {
-        Self { row: Row::from_slice(row), outcome }
+        Self { row: bits::copy(row), outcome }
     }
 }
 

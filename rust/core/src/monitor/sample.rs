@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::bits::Row;
+use crate::bits::{self, Row};
 use crate::history::Constraints;
 use crate::outcome::Outcome;
 
@@ -35,7 +35,7 @@ pub struct Sample {
 
 impl Sample {
     pub fn new(row: &[u64], outcome: Outcome) -> Self {
-        Self { row: Row::from_slice(row), outcome, constraints: Constraints::new() }
+        Self { row: bits::copy(row), outcome, constraints: Constraints::new() }
     }
 
     pub fn view(&self) -> Evaluation<'_> {
@@ -44,6 +44,6 @@ impl Sample {
 
     #[inline]
     pub fn is(&self, row: &[u64]) -> bool {
-        self.row.iter().eq(row)
+        bits::same(&self.row, row)
     }
 }

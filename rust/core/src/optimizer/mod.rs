@@ -22,7 +22,7 @@ use self::logs::Promising;
 use self::readings::Readings;
 use self::screen::Screen;
 use crate::algorithm::{Algorithm, Engine};
-use crate::bits::Row;
+use crate::bits::{self, Row};
 use crate::ensure;
 use crate::error::{Interrupt, Result};
 use crate::monitor::{self, Evaluation, Monitor, Recommendation};
@@ -174,7 +174,7 @@ impl Optimizer {
     }
 
     fn open(&mut self, proposals: Proposals) -> &Batch {
-        self.ledger.open(self.counters.epoch, self.engine.situation().context.clone(), proposals)
+        self.ledger.open(self.counters.epoch, bits::copy(&self.engine.situation().context), proposals)
     }
 
     fn fill(&mut self, limit: usize, proposals: &mut Proposals, interrupt: Interrupt) -> Result<()> {
@@ -242,7 +242,7 @@ impl Optimizer {
         }
         let priced = situation.deployment.is_some();
         let prices: Vec<_> = if priced { rows().map(|row| situation.price(space, row)).collect() } else { Vec::new() };
-        let elsewhere = !context.iter().eq(&situation.context);
+        let elsewhere = !bits::same(&context, &situation.context);
         let net = |index: usize| Outcome {
             value: outcome(index).value - prices.get(index).unwrap_or(&0.0),
             ..outcome(index)

@@ -20,7 +20,7 @@ pub type Variables = SmallVec<[usize; 5]>;
 pub const LARGEST_GROUP: usize = 12;
 
 pub fn flipped(row: &[u64], positions: &[usize]) -> Row {
-    let mut row = Row::from_slice(row);
+    let mut row = bits::copy(row);
     positions.iter().for_each(|&bit| bits::flip(&mut row, bit));
     row
 }

@@ -108,7 +108,8 @@ impl Pyramid {
     }
 
     fn add(&mut self, level: usize, row: &[u64], shared: &mut Shared) {
-        if level >= MOST_LEVELS || self.levels.iter().any(|level| level.rows.iter().any(|other| other.iter().eq(row))) {
+        if level >= MOST_LEVELS || self.levels.iter().any(|level| level.rows.iter().any(|other| bits::same(other, row)))
+        {
             return;
         }
         if level == self.levels.len() {

@@ -133,6 +133,9 @@ pub fn other_level(domain: Domain, level: u64, random: &mut Random) -> u64 {
 
 /// Gives each of the variables another value.
 pub fn varied(variables: &[usize], row: &[u64], space: &Space, random: &mut Random) -> Changes {
+    if space.is_binary() {
+        return variables.iter().map(|&bit| (bit, u64::from(!bits::get(row, bit)))).collect();
+    }
     let change =
         |&variable: &usize| (variable, other_level(space.domain(variable), space.level(row, variable), random));
     variables.iter().map(change).collect()
@@ -145,7 +148,7 @@ pub fn copied(variables: impl IntoIterator<Item = usize>, donor: &[u64], space: 
 
 /// The canonical point that the changes lead to from a canonical one.
 pub fn applied(row: &[u64], changes: &[(usize, u64)], space: &Space) -> Row {
-    let mut row = Row::from_slice(row);
+    let mut row = bits::copy(row);
     for &(variable, level) in changes {
         if !space.is_binary() {
             space.set(&mut row, variable, level);

@@ -163,7 +163,7 @@ impl Basis {
 
     /// The canonical row in which the given indicators are on.
     pub fn row(&self, indicators: impl IntoIterator<Item = usize>) -> Row {
-        let mut row = self.anchor.clone();
+        let mut row = bits::copy(&self.anchor);
         for Literal { variable, level } in indicators.into_iter().map(|indicator| self.literals[indicator]) {
             if self.space.is_binary() {
                 bits::flip(&mut row, variable)

@@ -6,7 +6,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::basis::{Basis, Literal};
-use crate::bits::{self, Row};
+use crate::bits;
 use crate::strategy::Groups;
 use crate::tracker::linkage::groups::{self, Bits};
 
@@ -165,7 +165,7 @@ impl Polynomial {
 
     /// What is gained at a point by turning several indicators on or off.
     pub fn gain(&self, point: &[u64], toggled: impl IntoIterator<Item = usize>) -> f64 {
-        let mut point = Row::from_slice(point);
+        let mut point = bits::copy(point);
         let step = |indicator| {
             bits::flip(&mut point, indicator);
             self.slope(&point, Some(indicator)) * if bits::get(&point, indicator) { 1.0 } else { -1.0 }

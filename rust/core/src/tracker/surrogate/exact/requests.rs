@@ -201,7 +201,7 @@ impl Surrogate {
     fn fit_near_best(&mut self, point: &[u64], outcome: Outcome, shared: &mut Shared) -> Option<Fit> {
         let best = self.model.basis().point(&shared.best.row);
         let way = bits::xor(point, &best);
-        if best[..] == *point || !self.model.basis().covers(&shared.best.row) {
+        if bits::same(&best, point) || !self.model.basis().covers(&shared.best.row) {
             return None;
         }
         if bits::ones(&way).nth(NEAR).is_some() {
