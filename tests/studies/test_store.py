@@ -5,7 +5,6 @@ import shutil
 import stat
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pandas as pd
@@ -15,6 +14,7 @@ from small import ALGORITHMS, Inline, run, study
 
 from ecga import ECGA, load_study, problems
 from ecga.studies import store
+from watching import wait_for
 
 STORED = Path(__file__).with_name("data")
 
@@ -46,20 +46,13 @@ def started(folder):
     return dict(map(int, line.split()) for line in log.read_text().splitlines()) if log.exists() else {}
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-
-
 def test_a_killed_study_loses_and_repeats_nothing_and_leaves_no_worker(tmp_path):
     psutil = pytest.importorskip("psutil")
     (tmp_path / "hold").touch()
     (tmp_path / "script.py").write_text(SCRIPT)
     with subprocess.Popen([sys.executable, "script.py"], cwd=tmp_path, stderr=subprocess.DEVNULL) as process:
         try:
-            wait_until(lambda: {5, 6} <= started(tmp_path).keys())
+            wait_for(lambda: {5, 6} <= started(tmp_path).keys())
             workers = [psutil.Process(started(tmp_path)[seed]) for seed in (5, 6)]
             with pytest.raises(ValueError, match="still running"):
                 load_study(tmp_path / "out")

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ecga.problems import DynamicProblem
 from ecga.problems.function import Function
 from ecga.simulation.options import Options
 from ecga.studies import evaluations, rows
@@ -112,7 +113,11 @@ class Comparison:
         # An edit may touch so few points that none was kept.
         if old["code"] != problem.entry["code"]:
             return None if self._repeats(keys) else "its code differs, and a stored run does not repeat"
-        if edited and not _writes_its_data(problem) and not self._all_repeat(keys):
+        if (
+            edited
+            and not _writes_its_data(problem.instance(seeds[0]), by_seed[seeds[0]][0])
+            and not self._all_repeat(keys)
+        ):
             return "its data differ, and not every stored run could be repeated"
         return None
 
@@ -141,11 +146,12 @@ def _same_course(*traces: Trace) -> bool:
     return all(np.array_equal(*pair, equal_nan=True) for pair in zip(old, new, strict=False))
 
 
-def _writes_its_data(problem: StudyProblem) -> bool:
+def _writes_its_data(problem: DynamicProblem, trace: Trace) -> bool:
     """Whether an evaluation changes the digest, as a log or a count does. Then another digest shows no edit."""
-    static = problem.instance(problem.first_seed).at(0).noiseless
+    static = problem.at(0).noiseless
     before = fingerprints(static)
-    static.evaluate(np.random.default_rng(0).random((1, static.n_bits)) < 0.5)
+    assert trace.samples is not None
+    static.evaluate(np.unpackbits(trace.samples.packed[:1], axis=1, count=static.n_bits))
     return fingerprints(static) != before
 
 
