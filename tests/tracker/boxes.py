@@ -66,6 +66,45 @@ class Chain:
         return self.optima().max()
 
 
+class Clauses:
+    """The number of satisfied clauses of three bits. A hidden assignment satisfies all of them."""
+
+    def __init__(self, bits, clauses, seed=0):
+        self.rng, self.bits, self.optimum = np.random.default_rng(seed), bits, clauses
+        self.hidden, self.signs = self.rng.random(bits) < 0.5, self.rng.random((clauses, 3)) < 0.5
+        self.groups = self.rng.random((clauses, bits)).argsort(axis=1)[:, :3]
+        self.move(0)
+
+    def __call__(self, x):
+        return np.count_nonzero((x[self.groups] == self.signs).any(axis=1))
+
+    def move(self, flips):
+        self.hidden ^= self.rng.permutation(self.bits) < flips
+        broken = (self.hidden[self.groups] != self.signs).all(axis=1)
+        self.signs[broken, self.rng.integers(3, size=broken.sum())] ^= True
+
+
+class Couplings:
+    """Blocks in which every pair of bits is coupled. A move alters every coupling a little."""
+
+    def __init__(self, blocks, size, seed=0):
+        self.rng, self.bits = np.random.default_rng(seed), blocks * size
+        self.couplings = self.rng.normal(size=(blocks, size, size))
+
+    def __call__(self, x):
+        blocks = x.reshape(len(self.couplings), -1) * 1.0
+        return np.einsum("bi,bij,bj", blocks, self.couplings, blocks)
+
+    def move(self, share):
+        self.couplings += share * self.rng.normal(size=self.couplings.shape)
+
+    @property
+    def optimum(self):
+        size = self.couplings.shape[1]
+        patterns = (np.arange(1 << size)[:, None] >> np.arange(size) & 1) * 1.0
+        return ((patterns @ self.couplings) * patterns).sum(axis=2).max(axis=1).sum()
+
+
 def tracker(bits, **options):
     return ecga.Optimizer(bits, direction="maximize", **{"rng": 0} | options)
 

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from boxes import Tables, Traps, cost, tracker
+from boxes import Clauses, Couplings, Tables, Traps, cost, tracker
 
 import ecga
 
@@ -57,6 +57,17 @@ def test_the_cost_of_repairing_overlapping_groups_follows_the_change(bits):
         opt.notify_change()
         assert cost(opt, problem, problem.optimum, 5000) <= 750
         opt.run(problem, max_evals=500)
+
+
+@pytest.mark.parametrize(("box", "change", "most"), [(Clauses(60, 255), 12, 120), (Couplings(4, 12), 0.3, 80)])
+def test_dense_interactions_are_repaired_by_the_old_model_long_before_it_is_measured_again(box, change, most):
+    opt, costs = trained(box, 10_000), []
+    for _ in range(13):
+        box.move(change)
+        opt.notify_change()
+        costs.append(cost(opt, box, box.optimum, 3000))
+        opt.run(box, max_evals=2500)
+    assert np.median(costs[1:]) <= most
 
 
 def test_links_that_no_longer_hold_are_forgotten():

@@ -57,6 +57,8 @@ pub struct ModelStatus {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct PastModel {
     pub polynomial: Snapshot,
+    /// It was proven, not only on part of a dense model, and changes are known to cost it more than its single moves.
+    pub worth_searching: bool,
     /// It was proven, and every term of it was measured in that epoch.
     pub complete: bool,
     /// If it was proven, its small components; each that was measured in that epoch has its value at every pattern.

@@ -187,4 +187,5 @@ proposers! {
     LinkageDetection or "prober" => linkage_detection: linkage::detection::LinkageDetection = linkage::detection::LinkageDetection::new,
     Bayesian => bayesian: surrogate::bayesian::Bayesian = |_| Default::default(),
     Pyramid => pyramid: linkage::pyramid::Pyramid = |_| Default::default(),
+    TabuSearch => tabu_search: local::tabu::TabuSearch = |_| Default::default(),
 }

@@ -22,7 +22,9 @@ use crate::tracker::surrogate::exact::Snapshot;
 
 /// Moves per variable without a gain that make a fatigue of 1.
 const STAMINA: f64 = 4.0;
-/// The fatigue up to which it stays urgent where no model can soon take over, and where most variables interact.
+/// The fatigue up to which it stays urgent: while a model is being learned, where none can soon take over, and where
+/// most variables interact.
+const BRIEF_PERSISTENCE: f64 = 2.0;
 const PERSISTENCE: f64 = 20.0;
 const DENSE_PERSISTENCE: f64 = 400.0;
 /// Routine weights: as one search among others, under a limit, and under noise once no more groups are found.
@@ -170,7 +172,7 @@ impl Proposer for Annealing {
             model if model.trusted => 0.0,
             _ if glassy(shared) => DENSE_PERSISTENCE,
             model if !model.promising || model.dense => PERSISTENCE,
-            _ => 0.0,
+            _ => BRIEF_PERSISTENCE,
         };
         let fatigue = self.fatigue(shared);
         // Only a fresh walk promises a gain. A tired one may already be at the optimum.

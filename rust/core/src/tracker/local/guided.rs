@@ -11,7 +11,7 @@ use crate::tracker::shared::Shared;
 /// The doublings of its wait that a move incurs for each typical loss: just after a gain, and long after one, when
 /// expectations are more likely to be in the way.
 const FAITH: f64 = 2.0;
-const LEAST_FAITH: f64 = 0.5;
+const LEAST_FAITH: f64 = 1.0;
 /// So that even a move that once failed comes round again.
 const MOST_DOUBLINGS: f64 = 8.0;
 /// The first wait is so much shorter that nearly every move has a turn before any has a second.

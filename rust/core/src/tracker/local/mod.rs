@@ -5,6 +5,8 @@
 //! | [`hill_climbing`]: at the best solution | [`rounds`], then mutations | no worse |
 //! | [`iterated`]: a jump away from it | [`rounds`] of the variables nearby | no worse |
 //! | [`annealing`]: at the best solution, ever hotter | `guided` moves, `bundles` and `swaps` | Metropolis |
+//!
+//! [`tabu`] walks in a model instead, and evaluates only where it ends.
 
 pub mod annealing;
 mod bundles;
@@ -17,6 +19,7 @@ pub mod iterated;
 pub mod moves;
 pub mod rounds;
 mod swaps;
+pub mod tabu;
 pub mod terrain;
 mod value_matching;
 pub mod walk;

@@ -19,9 +19,9 @@ const UNLIKELY: f64 = 1.0;
 const PARTIAL: f64 = 4.0;
 /// A model is beyond the budget while it would have this many pairs for each evaluation so far.
 const AFFORDABLE_PAIRS: f64 = 4.0;
-/// Terms per indicator from which a model is slow to learn, and to measure again. That is on bits; triples of
-/// variables with more levels have more terms, and are as much harder for a local search.
-const DENSE: f64 = 6.0;
+/// Terms per indicator from which a model is too slow to learn, and to measure again: hard 3-SAT has up to 20. That is
+/// on bits; triples of variables with more levels have more terms, and are as much harder for a local search.
+const DENSE: f64 = 24.0;
 
 impl Surrogate {
     pub(super) fn wanted(&self, shared: &Shared) -> Claim {
@@ -45,6 +45,12 @@ impl Surrogate {
         Claim::urgent(keenness * fading(self.debt() / EAGERNESS), 2.0 * patience).plus_routine(UPKEEP)
     }
 
+    pub(super) fn dense(&self) -> bool {
+        let basis = self.model.basis();
+        self.validated_terms.unwrap_or(self.trust.most_terms) as f64
+            >= DENSE * (basis.mean_levels() - 1.0).powi(2) * basis.len() as f64
+    }
+
     fn unaffordable(&self, shared: &Shared) -> bool {
         let pairs = self.additivity.density() * (self.model.basis().len() as f64).powi(2) / 2.0;
         pairs > AFFORDABLE_PAIRS * shared.clock as f64
@@ -52,14 +58,14 @@ impl Surrogate {
 
     /// Where there are wide variables, the other proposers must not wait for it.
     pub(super) fn status(&self, shared: &Shared) -> ModelStatus {
-        let (basis, terms) = (self.model.basis(), self.model.terms().len());
+        let basis = self.model.basis();
         let awake = self.awake(shared) && !basis.has_wide();
         ModelStatus {
             awake,
             promising: awake && self.debt() < PATIENCE && !self.unaffordable(shared),
             proven: awake && self.trust.proven && self.debt() < EAGERNESS,
             trusted: awake && self.trusted(),
-            dense: terms as f64 >= DENSE * (basis.mean_levels() - 1.0).powi(2) * basis.len() as f64,
+            dense: self.dense(),
         }
     }
 
@@ -74,6 +80,9 @@ impl Surrogate {
         let (polynomial, proven) = (Snapshot::of(&self.model), self.trust.proven);
         PastModel {
             polynomial,
+            worth_searching: proven
+                && self.coefficient_update.interactions_move
+                && (self.validated_terms.is_some() || !self.dense()),
             complete: proven && (measured || validated),
             tables: proven.then(|| self.tables(validated)),
         }

@@ -44,11 +44,20 @@ pub struct CoefficientUpdate {
     inherited: usize,
     /// How often such a term whose indicators have all changed has changed itself.
     contagion: f64,
+    /// Some change has moved an interaction, and not only single indicators.
+    pub interactions_move: bool,
 }
 
 impl Default for CoefficientUpdate {
     fn default() -> Self {
-        Self { status: Vec::new(), queues: Default::default(), unmeasured: 0, inherited: 0, contagion: 1.0 }
+        Self {
+            status: Vec::new(),
+            queues: Default::default(),
+            unmeasured: 0,
+            inherited: 0,
+            contagion: 1.0,
+            interactions_move: false,
+        }
     }
 }
 
@@ -131,8 +140,9 @@ impl CoefficientUpdate {
 
     pub fn record(&mut self, id: usize, changed: bool, model: &Polynomial) {
         let term = &model.terms()[id];
-        if (model.basis().len()..self.inherited).contains(&id) && self.changed_indicators(term) == term.indicators.len()
-        {
+        let inherited_interaction = (model.basis().len()..self.inherited).contains(&id);
+        self.interactions_move |= inherited_interaction && changed;
+        if inherited_interaction && self.changed_indicators(term) == term.indicators.len() {
             update_rate(&mut self.contagion, changed, MEMORY);
         }
         self.status[id] = if changed { Status::Changed } else { Status::Same };

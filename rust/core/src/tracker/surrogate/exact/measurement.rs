@@ -16,6 +16,10 @@ use crate::tracker::shared::Shared;
 const DRAWS: usize = 16;
 /// The barrier is so many typical steps for each variable, which no sum of ordinary terms reaches.
 const BARRIER: f64 = 64.0;
+/// Finding a term of up to so many variables is progress, which justifies about what its bisection has cost. Larger
+/// ones also turn up without end in an objective that is no sum.
+const SMALL_TERM: usize = 3;
+const DISCOVERY: usize = 12;
 /// The objective has been multiplied by a factor if so many scattered weights have, and none has stayed.
 const SAME_FACTOR: usize = 3;
 /// After so many scattered weights, it has not.
@@ -103,11 +107,15 @@ impl Surrogate {
         !changed
     }
 
-    fn set_weight(&mut self, id: usize, weight: f64, changed: bool, shared: &Shared) {
+    fn set_weight(&mut self, id: usize, weight: f64, changed: bool, shared: &mut Shared) {
         let term = &self.model.terms()[id];
         if term.weight == 0.0 && weight != 0.0 && !term.facets.is_empty() && !self.model.forbids(weight) {
             self.candidate_terms.follow(id);
             self.additivity.note_term(weight, shared);
+            if term.indicators.len() <= SMALL_TERM && !self.dense() {
+                self.trust.forgive(DISCOVERY);
+                shared.confirmed = true;
+            }
         }
         if changed {
             self.search.attend(self.model.basis().variable(term.indicators[0]));

@@ -17,6 +17,7 @@ mod requests;
 mod residual;
 mod screening;
 mod search;
+mod slopes;
 mod snapshot;
 mod term_discovery;
 #[cfg(test)]
@@ -38,6 +39,7 @@ use self::predicted_moves::PredictedMoves;
 use self::requests::Task;
 use self::screening::Screening;
 use self::search::Search;
+pub use self::slopes::Slopes;
 pub use self::snapshot::Snapshot;
 use self::term_discovery::TermDiscovery;
 use self::trust::{PATIENCE, Trust};
@@ -211,6 +213,7 @@ impl Surrogate {
     /// Accounts for one more evaluation, and gives up if the objective has shown itself to be no sum.
     fn review(&mut self, borne_out: bool, shared: &mut Shared) {
         let (indicators, terms) = (self.model.basis().len(), self.model.terms().len());
+        self.trust.most_terms = self.trust.most_terms.max(terms);
         if self.validated() {
             self.trust.restore();
             self.journal.note_validated(shared.clock);

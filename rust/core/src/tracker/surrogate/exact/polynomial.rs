@@ -31,6 +31,7 @@ pub struct Polynomial {
     pub barrier: f64,
     /// Term `i` is indicator `i` alone; the larger ones follow.
     terms: Vec<Term>,
+    pairs: usize,
     /// For each indicator, the larger terms of non-zero weight that hold it, and those that begin with it.
     holding: Vec<Vec<usize>>,
     leading: Vec<Vec<usize>>,
@@ -55,7 +56,16 @@ impl Polynomial {
     pub fn new(basis: Basis) -> Self {
         let single = |id| Term::new(&[id], Bits::new());
         let (terms, lists) = ((0..basis.len()).map(single).collect(), vec![Vec::new(); basis.len()]);
-        Self { basis, constant: 0.0, barrier: 0.0, terms, holding: lists.clone(), leading: lists, signature: 0 }
+        Self {
+            basis,
+            constant: 0.0,
+            barrier: 0.0,
+            terms,
+            pairs: 0,
+            holding: lists.clone(),
+            leading: lists,
+            signature: 0,
+        }
     }
 
     #[inline]
@@ -70,7 +80,7 @@ impl Polynomial {
 
     /// The terms of two or more indicators and non-zero weight that hold this one.
     #[inline]
-    pub fn interactions(&self, indicator: usize) -> impl Iterator<Item = &Term> {
+    pub fn interactions(&self, indicator: usize) -> impl ExactSizeIterator<Item = &Term> {
         self.holding[indicator].iter().map(|&id| &self.terms[id])
     }
 
@@ -78,6 +88,11 @@ impl Polynomial {
     pub fn partners(&self, variable: usize) -> impl Iterator<Item = usize> {
         let pairs = self.basis.indicators(variable).flat_map(|indicator| &self.terms[indicator].extensions);
         pairs.map(|&(other, _)| self.basis.variable(other)).chain([variable])
+    }
+
+    /// The indicators that share a term with one, on average.
+    pub fn mean_partners(&self) -> f64 {
+        2.0 * self.pairs as f64 / self.basis.len().max(1) as f64
     }
 
     #[inline]
@@ -97,6 +112,7 @@ impl Polynomial {
         let without = |left_out: usize| term.iter().copied().filter(|&other| other != left_out).collect::<Bits>();
         let facets: Bits = term.iter().map(|&indicator| self.insert(&without(indicator))).collect();
         let id = self.terms.len();
+        self.pairs += usize::from(term.len() == 2);
         facets.iter().zip(term).for_each(|(&facet, &indicator)| self.terms[facet].extensions.push((indicator, id)));
         self.terms.push(Term::new(term, facets));
         id

@@ -122,7 +122,7 @@ impl Surrogate {
                 }
                 self.model.constant = shared.scale.merit(self.anchor_outcome);
             }
-            Task::Measurement(measurement) => return self.weigh(measurement, outcome, shared) && self.trust.proven,
+            Task::Measurement(measurement) => return self.weigh(measurement, outcome, shared),
             Task::Pool(pool) => return self.screening.take(pool, outcome, &self.model, shared),
             Task::Candidate(candidate) if !is_void(outcome, shared) => {
                 let predicted = self.model.predict(&self.model.basis().point_with(&candidate.indicators));

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::basis::Literal;
 use super::elimination::{LARGEST_REGION, Region};
 use super::polynomial::Polynomial;
+use super::slopes::Slopes;
 use crate::bits::{self, Row};
 use crate::random::Random;
 use crate::tracker::linkage::groups::{Bits, difference};
@@ -20,15 +21,19 @@ const FRUITLESS_RUNS: i64 = 64;
 /// Tables have about `2^WIDTH` entries, which costs about as much as listing a region's terms; in annealing, fewer.
 const WIDTH: u32 = 8;
 const ANNEALING_WIDTH: u32 = 6;
+/// Where indicators have more partners than this, most of a region would be held, and sweeps do far better.
+const MOST_PARTNERS: f64 = 12.0;
 /// The last share of an annealing run is a plain descent.
 const COLD: f64 = 0.3;
-/// The shortest run: so many sweeps, or a region for so many variables, which covers each a few times.
-const SWEEPS: usize = 32;
+/// The shortest run: so many temperatures, or a region for so many variables, which covers each a few times.
+const STAGES: usize = 8;
 const VARIABLES_PER_REGION: usize = 16;
 /// Runs are at most `2^DOUBLINGS` times as long as the shortest.
 const DOUBLINGS: u32 = 8;
-/// Rough nanoseconds that a sweep takes for each term, and for each variable.
-const SWEEP_WORK: (usize, usize) = (8, 20);
+/// Sweeps at one temperature: enough to outweigh setting them up.
+const SWEEPS: usize = 8;
+/// Rough nanoseconds to weigh a move, and to follow one in each of its terms.
+const SWEEP_WORK: (usize, usize) = (15, 6);
 
 /// New levels for some variables.
 pub type Move = Vec<Literal>;
@@ -44,7 +49,7 @@ pub struct Search {
     paid_until: u64,
     /// Some region was too large to solve exactly, so annealing may find more.
     open: bool,
-    /// Annealing runs in all, and since the model last changed.
+    /// Annealing runs at this anchor, and since the model last changed.
     runs: usize,
     fruitless: i64,
     annealing: Option<Annealing>,
@@ -74,7 +79,7 @@ impl Search {
 
     /// The indicators have been renumbered.
     pub fn rebase(&mut self) {
-        (self.annealing, self.region) = (None, Region::default());
+        (self.annealing, self.region, self.runs) = (None, Region::default(), 0);
     }
 
     fn earn(&mut self, shared: &Shared) -> bool {
@@ -126,7 +131,7 @@ impl Search {
                 self.region.grow(variables[random.below(variables.len())], LARGEST_REGION / 2, model);
                 self.region.maximize(&mut run.point, model, ANNEALING_WIDTH, |_| heat * (2.0 * random.unit() - 1.0))
             } else {
-                sweep(&mut run.point, heat, model, random)
+                sweeps(&mut run.point, heat, model, random)
             } as i64;
             (run.lead, run.done) = (run.lead + model.gain(&before, difference(&before, &run.point)), run.done + 1);
             let ahead = run.lead > shared.scale.tolerance(model.basis().len());
@@ -146,29 +151,34 @@ impl Search {
 impl Annealing {
     /// Lengths follow the ruler sequence, so that every doubling gets the same effort.
     fn new(number: usize, model: &Polynomial, shared: &mut Shared) -> Self {
-        let (basis, by_regions) = (model.basis(), number % 2 == 1);
+        let (basis, by_regions) = (model.basis(), number % 2 == 1 && model.mean_partners() < MOST_PARTNERS);
         let singles = model.terms()[..basis.len()].iter().filter(|term| !model.forbids(-term.weight.abs()));
         let typical = singles.map(|term| term.weight.abs()).sum::<f64>() / basis.len() as f64;
-        let shortest = if by_regions { 4 + basis.modelled().len() / VARIABLES_PER_REGION } else { SWEEPS };
+        let shortest = if by_regions { 4 + basis.modelled().len() / VARIABLES_PER_REGION } else { STAGES };
         let steps = shortest << (number / 2 + 1).trailing_zeros().min(DOUBLINGS);
         let heat = typical * shared.random.unit();
         Self { point: basis.point(&shared.best.row), lead: 0.0, heat, by_regions, steps, done: 0 }
     }
 }
 
-/// Offers every variable another level by the Metropolis rule, and returns the work done.
-fn sweep(point: &mut [u64], heat: f64, model: &Polynomial, random: &mut Random) -> usize {
-    let basis = model.basis();
-    for &variable in basis.modelled() {
-        let (indicators, current) = (basis.indicators(variable), basis.current(point, variable));
+/// Offers every variable another level by the Metropolis rule, several times over, and returns the work done.
+fn sweeps(point: &mut Row, heat: f64, model: &Polynomial, random: &mut Random) -> usize {
+    let (basis, mut slopes, mut terms) = (model.basis(), Slopes::new(point.clone(), model), 4 * model.terms().len());
+    for &variable in (0..SWEEPS).flat_map(|_| basis.modelled()) {
+        let (indicators, current) = (basis.indicators(variable), basis.current(&slopes.point, variable));
         let other = Some(indicators.start + random.below(indicators.len())).filter(|&other| Some(other) != current);
-        let gain = model.slope(point, other) - model.slope(point, current);
+        let toggled = || current.into_iter().chain(other);
+        let gain: f64 = toggled().map(|indicator| slopes.gains[indicator]).sum();
         // Some are passed over, or all neutral moves would be made in lockstep.
-        if gain >= 0.5 * heat * libm::log(1.0 - random.unit()) && random.below(4) > 0 {
-            basis.choose(point, variable, other);
+        if random.below(4) > 0 && (gain >= 0.0 || gain >= 0.5 * heat * libm::log(1.0 - random.unit())) {
+            for indicator in toggled() {
+                slopes.toggle(indicator, model);
+                terms += model.interactions(indicator).len();
+            }
         }
     }
-    SWEEP_WORK.0 * model.terms().len() + SWEEP_WORK.1 * basis.modelled().len()
+    *point = slopes.point;
+    SWEEP_WORK.0 * SWEEPS * basis.modelled().len() + SWEEP_WORK.1 * terms
 }
 
 /// Splits the way from one point to another into independent moves, and keeps those that gain.

@@ -1,7 +1,7 @@
 //! The polynomial and its search, against plain sums and enumeration.
 
 use super::elimination::{LARGEST_REGION, Region};
-use super::{Basis, Literal, Polynomial, Snapshot};
+use super::{Basis, Literal, Polynomial, Slopes, Snapshot};
 use crate::bits::{self, Row};
 use crate::random::Random;
 use crate::space::{Domain, Space};
@@ -124,4 +124,18 @@ fn wide_variables_are_held_until_the_width_admits_them() {
     let other = (space.level(&row, 1) + 1) % 100;
     space.set(&mut row, 1, other);
     assert!(!narrow.covers(&row) && wide.covers(&row));
+}
+
+#[test]
+fn slopes_follow_a_walk_exactly() {
+    for (_, model, mut random) in cases() {
+        let basis = model.basis();
+        let mut slopes = Slopes::new(basis.point_with(&[]), &model);
+        for _ in 0..50 {
+            let (indicator, before) = (random.below(basis.len()), model.predict(&slopes.point));
+            let toggled = basis.current(&slopes.point, basis.variable(indicator)).unwrap_or(indicator);
+            assert_eq!(slopes.toggle(toggled, &model), model.predict(&slopes.point) - before);
+            assert_eq!(slopes.gains, Slopes::new(slopes.point.clone(), &model).gains);
+        }
+    }
 }

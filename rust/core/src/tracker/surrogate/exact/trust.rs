@@ -22,6 +22,8 @@ pub struct Trust {
     spent: u64,
     /// It has predicted well, in this epoch or a recent one.
     pub proven: bool,
+    /// The most terms that the model has had. Those that it has no time to measure again get lost.
+    pub most_terms: usize,
     pub failures: u32,
     failed_attempts: u32,
     /// Outcomes that had a value, and the latest in a row that had none.
