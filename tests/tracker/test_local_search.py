@@ -74,3 +74,24 @@ def test_a_strongly_correlated_knapsack_is_solved_on_every_seed():
         weights = np.random.default_rng([seed, 1]).integers(1, 1001, 200)
         problem = ecga.problems.knapsack(weights + 100, weights, 1000)
         assert cost(tracker(200, rng=seed), problem, problem.optimum, 1600) < np.inf
+
+
+def test_a_walk_that_has_warmed_up_returns_to_the_best_solution_to_go_on_from_there():
+    """Only every second of the leading ones counts, so a round of flips often gains nothing."""
+    pairs = lambda x: x.cumprod().sum() // 2  # noqa: E731
+    assert max(cost(tracker(100, rng=seed), pairs, 50, 5000) for seed in range(10)) < 1700
+
+
+def test_a_capacity_that_shows_only_in_the_value_is_filled_to_the_last_unit():
+    rng, opt, short = np.random.default_rng(0), tracker(70), 0
+    weights = rng.integers(1, 200, 70)
+    profits = weights + rng.integers(0, 60, 70)
+    for capacity in rng.integers(1500, 4500, 30):
+
+        def value(x, capacity=capacity):
+            return x @ profits - 5 * max(x @ weights - capacity, 0)
+
+        opt.notify_change()
+        found = opt.run(value, max_evals=1100 if opt.result().nfev == 0 else 300).fun
+        short += found < ecga.problems.knapsack(profits, weights, capacity).optimum
+    assert short <= 1

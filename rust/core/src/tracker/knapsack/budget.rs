@@ -12,6 +12,8 @@ use crate::tracker::shared::Shared;
 
 /// Enough to tell one unit from the next in a load of some millions.
 const MOST_BISECTIONS: usize = 24;
+/// With full effort, over the little that rough packings leave unused.
+const REFINEMENTS: usize = 11;
 /// Steps for a packing that only has to be near a load, and for one that may be the best: a few milliseconds.
 const EFFORT: (usize, usize) = (1 << 11, 1 << 18);
 /// The share by which a load that fits may miss its prediction, while the profits may be out of date.
@@ -34,6 +36,8 @@ pub struct Budget {
     /// No load up to the first is worth a try, and the second is too much.
     bounds: (f64, f64),
     bisections: usize,
+    /// A packing with full effort did not fit, so the rough ones had left the lower bound too high.
+    refining: bool,
     /// The capacity, if a violation has shown it and it has not been tried.
     shown: Option<f64>,
     /// The load that the trial that is out was packed for.
@@ -77,6 +81,7 @@ impl Budget {
             stale: false,
             bounds: (0.0, 0.0),
             bisections: 0,
+            refining: false,
             shown: None,
             aim: None,
             witnesses,
@@ -86,7 +91,7 @@ impl Budget {
     }
 
     fn reopen(&mut self) {
-        self.bounds = (0.0, self.weights.iter().sum());
+        (self.bounds, self.refining) = ((0.0, self.weights.iter().sum()), false);
         (self.bisections, self.shown, self.aim, self.witnesses) = (MOST_BISECTIONS, None, None, [None, None]);
     }
 
@@ -135,7 +140,10 @@ impl Budget {
         self.bisections -= 1;
         let (low, high) = self.bounds;
         let capacity = self.shown.take().or((self.bisections == 0).then_some(low));
-        let (aim, effort) = capacity.map_or(((low + high) / 2.0, EFFORT.0), |capacity| (capacity, EFFORT.1));
+        let (aim, effort) = (
+            capacity.unwrap_or((low + high) / 2.0),
+            if self.refining || capacity.is_some() { EFFORT.1 } else { EFFORT.0 },
+        );
         self.aim = Some(aim);
         let chosen = self.items.iter().zip(packing::pack(&self.items, aim, effort)).filter(|(_, chosen)| *chosen);
         Some(flipped(&self.light.centre.row, &chosen.map(|(item, _)| item.bit).collect::<Bits>()))
@@ -147,6 +155,9 @@ impl Budget {
         self.bounds = if fits { (aim, high) } else { (low, load.max(low)) };
         if !fits && self.explicit && self.witnesses[1].is_none() {
             self.shown = Some(load - outcome.violation).filter(|&capacity| capacity >= low);
+        }
+        if let Some(fitting) = self.witnesses[0].as_ref().filter(|_| !fits && !self.bisecting() && !self.refining) {
+            (self.bounds, self.bisections, self.refining) = ((self.load(&fitting.row), load), REFINEMENTS, true);
         }
         self.witnesses[usize::from(!fits)] = Some(Solution::new(row, outcome));
     }

@@ -99,6 +99,8 @@ impl Proposer for Knapsack {
             _ if facts.relocating || !shared.space.is_binary() => 0.0,
             Some(budget) if budget.bisecting() => DECISIVE,
             _ if shared.noise.is_some() || shared.clock < self.search_at => 0.0,
+            // Reading the profits again settles what a descent only creeps towards.
+            Some(budget) if budget.linear => 8.0 * URGENT,
             Some(_) => URGENT,
             None if !facts.repaired() || facts.model.proven => 0.0,
             None if self.hurried && shared.age() < SHORTEST_SEARCH => 0.0,

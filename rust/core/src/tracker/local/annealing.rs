@@ -93,7 +93,7 @@ impl Run {
         }
     }
 
-    /// Counts a move. A new best solution, and each cooling, restart the walk there.
+    /// Counts a move. A new best solution, and each spell, restart the walk there.
     fn advance(&mut self, shared: &mut Shared) {
         let promoted = std::mem::replace(&mut self.promoted_at, shared.promoted_at) < shared.promoted_at;
         // Once it is warm, others' gains are no sign that annealing pays.
