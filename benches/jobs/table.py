@@ -21,7 +21,7 @@ from scipy.stats import gmean
 
 HERE = Path(__file__).parent
 SOLVED = 0.1  # in a ratio, a smaller regret counts as this
-PIECES = ["drift", "jumps", "cycles", "outliers", "output_transform", "interaction_terms", "class_terms", "excursions"]
+PIECES = ["drift", "jumps", "cycles", "outliers", "output_transform", "interaction_terms", "class_terms", "curvature", "challengers"]
 VARIATIONS = {
     "batches": {"ask(8)": Mode(batch=8), "32 late": Mode(delay=32)},
     "context": {"Context given": Mode(context=True)},

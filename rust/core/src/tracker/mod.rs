@@ -30,7 +30,7 @@ use self::cache::fingerprint;
 use self::linkage::groups;
 use self::local::moves;
 pub use self::proposers::Omission;
-use self::proposers::{PARTS, Part, Proposers};
+use self::proposers::{PARTS, Part, Proposer, Proposers};
 use self::retries::Retries;
 use self::scheduler::Scheduler;
 use self::shared::Shared;
@@ -67,7 +67,7 @@ pub struct Tracker {
     proposers: Proposers,
     scheduler: Scheduler,
     orders: FxHashMap<u64, Order>,
-    /// The user's starting points, or after a change the former best; the proposers wait for their outcomes.
+    /// The user's starting points, or after a change the former best; most proposers wait for their outcomes.
     openings: VecDeque<Row>,
     unopened: usize,
     /// Orders to propose again: those that failed, and those that an interruption held back.
@@ -99,7 +99,7 @@ impl Tracker {
             again: VecDeque::new(),
             retries: Retries::default(),
             draws: VecDeque::new(),
-            hits_allowed: 0,
+            hits_allowed: HITS_EARNED,
             serial: 0,
             enumeration: Some(start.space.first()),
             improvements: 0,
@@ -134,7 +134,7 @@ impl Tracker {
             }
         } else if let Some(changes) = self.shared.suggestions.pop() {
             self.order(&moves::applied(&self.shared.best.row, &changes, &self.shared.space), into).ok();
-        } else if self.unopened > 0 || self.hits_allowed == 0 || !self.ask_proposers(into, interrupt)? {
+        } else if self.hits_allowed == 0 || !self.ask_proposers(into, interrupt)? {
             return Ok(self.anything_new(into) || self.try_again(into));
         }
         Ok(true)
@@ -152,7 +152,8 @@ impl Tracker {
             let (part, before, mut asked) = (PARTS[index], into.tags.len(), false);
             // A proposer keeps its turn while its requests cost nothing, up to a point.
             for _ in 0..HITS_EARNED.min(self.hits_allowed) {
-                let Some(proposer) = self.proposers.get(part) else { break };
+                let ready = |proposer: &&mut dyn Proposer| self.unopened == 0 || proposer.needs_no_start();
+                let Some(proposer) = self.proposers.get(part).filter(ready) else { break };
                 proposer.prepare(&mut self.shared, interrupt)?;
                 let Some((row, ticket)) = proposer.next(&mut self.shared) else { break };
                 asked = true;

@@ -36,6 +36,11 @@ pub trait Proposer {
     /// How much it wants the next evaluation. Asked before each, so it must be cheap.
     fn claim(&self, shared: &Shared) -> Claim;
 
+    /// Whether it can propose while the first outcome of an epoch is still out.
+    fn needs_no_start(&self) -> bool {
+        false
+    }
+
     /// Does any long computation that `next` needs. It is called before each `next`, and again if it was interrupted.
     fn prepare(&mut self, _shared: &mut Shared, _interrupt: Interrupt) -> Result<()> {
         Ok(())

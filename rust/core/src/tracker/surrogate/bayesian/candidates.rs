@@ -1,7 +1,9 @@
 //! Chooses the points of a pool: the model's optimum, the alternatives that may yet beat it, and bolder trials.
 
+use super::challengers;
 use super::inputs::{Inputs, Point};
 use super::moves::{Links, LocalOptimum, Move, climb};
+use super::pieces::Piece;
 use super::pool::doubt;
 use super::predictor::Marginals;
 use super::surface::{Expectation, Surface};
@@ -90,7 +92,7 @@ fn search(known: &[Point], links: &Links, surface: &mut Surface, random: &mut Ra
 
 /// All of the `known` points are included, if they are allowed; there is at least one.
 pub fn choose(known: Vec<Point>, links: &Links, surface: &mut Surface, random: &mut Random) -> Candidates {
-    let (LocalOptimum { point: centre, expectation, mut moves }, others) = search(&known, links, surface, random);
+    let (LocalOptimum { point: centre, expectation, mut moves }, mut others) = search(&known, links, surface, random);
     surface.move_base(&centre);
     moves.retain(|(changes, _)| changes.iter().any(|&(variable, to)| centre[variable] != to));
     random.shuffle(&mut moves);
@@ -116,6 +118,9 @@ pub fn choose(known: Vec<Point>, links: &Links, surface: &mut Surface, random: &
         }
     }
 
+    if surface.objective.regression.pieces.has(Piece::Challengers) {
+        others.extend(challengers::search(&centre, surface, random));
+    }
     let inputs = surface.inputs;
     let far = (0..JUMPS + RANDOM_POINTS + TRIALS).map(|index| {
         let changes = if index < JUMPS {

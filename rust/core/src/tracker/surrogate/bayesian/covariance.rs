@@ -102,7 +102,10 @@ pub struct Covariance {
 /// An ordered variable's effect is a sum over three widths, in its range: each with the median of its variance, beside
 /// that of an unordered variable's. The widest is nearly a parabola, and carries a slope beyond the records.
 const SCALES: [(f64, f64, Family); 3] =
-    [(1.2, 10.0, Family::Trends), (0.33, 3.0, Family::Effects), (0.12, 0.05, Family::Details)];
+    [(1.2, 10.0, Family::Trends), (0.43, 3.0, Family::Effects), (0.12, 0.05, Family::Details)];
+/// The median variance of the curvature that ordered variables share. An optimum tends to lie inside all their ranges
+/// or few, and this lets a few records tell which.
+const CURVATURE: f64 = 3.0;
 /// The width of a function of the difference of two ordered variables.
 pub const PAIR_WIDTH: f64 = 0.17;
 /// The width of a function of a load, times the root of the number of variables: about a random load's deviation.
@@ -146,8 +149,9 @@ fn add_class(effects: &mut Sum, class: &[usize], inputs: &Inputs) {
         effects.add(load(Some(level as f64)), smooth, 0.05 * share * size, Family::Loads);
     }
     for &own in class.iter().take_while(|_| class.len() <= MOST_PARTNERS + 1) {
-        let partners = Feature::Partners(own, class.iter().copied().filter(|&other| other != own).collect());
-        effects.add(partners, Metric::Overlap, 0.1 * share * levels / size, Family::Partners);
+        let mut bits = vec![0; inputs.variables()];
+        class.iter().filter(|&&other| other != own).enumerate().for_each(|(place, &other)| bits[other] = 1 << place);
+        effects.add(Feature::Partners(own, bits), Metric::Overlap, 0.1 * share * levels / size, Family::Partners);
     }
 }
 
@@ -157,8 +161,8 @@ impl Covariance {
         let share = 1.0 / inputs.variables() as f64;
         for (index, domain) in inputs.domains.iter().enumerate().filter(|(_, domain)| domain.last > 0) {
             let coordinate = || Feature::Coordinate(index);
-            // Either way, two random values are about half a unit apart.
-            let (distance, reach) = if domain.ordered { (Metric::Square, 3.0) } else { (Metric::Mismatch, 1.0) };
+            // Either way, two random values are a little over half a unit apart.
+            let (distance, reach) = if domain.ordered { (Metric::Square, 3.5) } else { (Metric::Mismatch, 1.0) };
             if index >= inputs.variables() {
                 drift.add(coordinate(), distance, reach / 2.0, Family::Context);
                 wander.add(coordinate(), distance, reach, Family::Context);
@@ -172,6 +176,12 @@ impl Covariance {
             } else {
                 effects.add(coordinate(), Metric::Match { chance: 1.0 / inputs.levels(index) }, share, Family::Effects);
             }
+        }
+        let ordered: Vec<usize> =
+            (0..inputs.variables()).filter(|&variable| inputs.domains[variable].ordered).collect();
+        if ordered.len() > 1 && pieces.has(Piece::Curvature) {
+            let variance = CURVATURE * share * ordered.len().pow(2) as f64;
+            effects.add(Feature::Eccentricity(ordered), Metric::Product, variance, Family::Single);
         }
         for class in inputs.classes.iter().filter(|class| class.len() > 2 && pieces.has(Piece::ClassTerms)) {
             add_class(&mut effects, class, inputs);

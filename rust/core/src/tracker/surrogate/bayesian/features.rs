@@ -31,8 +31,10 @@ pub enum Feature {
     Joint(Vec<usize>),
     Mean(usize, usize),
     Load(Load),
-    /// Which of at most 52 others have the value of a variable, as the bits of a float.
-    Partners(usize, Vec<usize>),
+    /// The mean squared distance of ordered variables from their middles, less that of a random point.
+    Eccentricity(Vec<usize>),
+    /// Which of at most 52 others have the value of a variable, as the bits of a float. It holds each variable's bit, or zero.
+    Partners(usize, Vec<u64>),
     /// The sine of `coordinate * frequency + phase`.
     Wave {
         coordinate: usize,
@@ -55,10 +57,16 @@ impl Feature {
                 let amounts = load.members.iter().zip(&load.sizes).map(|(&v, size)| size * load.amount(point[v]));
                 amounts.sum::<f64>() / load.members.len() as f64
             }
-            Self::Partners(own, others) => {
+            Self::Eccentricity(members) => {
+                members.iter().map(|&v| (2.0 * point[v] - 1.0).powi(2)).sum::<f64>() / members.len() as f64 - 1.0 / 3.0
+            }
+            Self::Partners(own, bits) => {
                 // The leading one makes it a normal number, and is left out of the overlap.
-                let mask = others.iter().fold(0, |mask, &v| mask << 1 | u64::from(point[v] == point[*own]));
-                f64::from_bits(mask | 1 << 62)
+                let (mut mask, level) = (1 << 62, point[*own]);
+                for (&bit, &coordinate) in bits.iter().zip(point) {
+                    mask |= if coordinate == level { bit } else { 0 };
+                }
+                f64::from_bits(mask)
             }
             Self::Wave { coordinate, frequency, phase } => libm::sin(point[*coordinate] * frequency + phase),
         }
@@ -69,8 +77,8 @@ impl Feature {
         match self {
             Self::Coordinate(index) | Self::Wave { coordinate: index, .. } => vec![*index],
             Self::Equal(one, other) | Self::Difference(one, other) | Self::Mean(one, other) => vec![*one, *other],
-            Self::Joint(members) | Self::Load(Load { members, .. }) => members.clone(),
-            Self::Partners(own, others) => [&[*own], &others[..]].concat(),
+            Self::Joint(members) | Self::Eccentricity(members) | Self::Load(Load { members, .. }) => members.clone(),
+            Self::Partners(own, bits) => (0..bits.len()).filter(|v| v == own || bits[*v] != 0).collect(),
         }
     }
 
@@ -80,7 +88,7 @@ impl Feature {
     }
 }
 
-/// The first three are similarities, and positive definite. The others are distances, and conditionally negative definite.
+/// The first four are similarities, and positive definite. The others are distances, and conditionally negative definite.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Metric {
     /// Equality, less the chance of it.
@@ -91,6 +99,7 @@ pub enum Metric {
         width: f64,
     },
     Overlap,
+    Product,
     Mismatch,
     Absolute,
     Square,
@@ -106,11 +115,19 @@ macro_rules! specialised {
             }
             Metric::Smooth { width } => {
                 let sharpness = 0.25 / (width * width);
-                let $compare = |a: f64, b: f64| (1.0 + sharpness * (a - b) * (a - b)).powi(-2);
+                let $compare = |a: f64, b: f64| {
+                    // `powi` does not vectorise in every loop.
+                    let root = 1.0 + sharpness * (a - b) * (a - b);
+                    1.0 / (root * root)
+                };
                 $body
             }
             Metric::Overlap => {
                 let $compare = |a: f64, b: f64| f64::from((a.to_bits() & b.to_bits()).count_ones()) - 1.0;
+                $body
+            }
+            Metric::Product => {
+                let $compare = |a: f64, b: f64| a * b;
                 $body
             }
             Metric::Mismatch => {
@@ -158,16 +175,16 @@ impl Metric {
         });
     }
 
-    /// The comparisons of `value` with the `others`, summed under each of two weightings.
+    /// The comparisons of `value` with the `others`, summed under each of some weightings.
     #[inline(always)]
-    pub fn weigh(self, value: f64, others: &[f64], weights: [&[f64]; 2]) -> [f64; 2] {
-        let mut sums = [[0.0; LANES]; 2];
-        let [others, first, second] = [others, weights[0], weights[1]].map(|cells| cells.as_chunks::<LANES>().0);
-        specialised!(self, compare => for ((others, first), second) in others.iter().zip(first).zip(second) {
-            for lane in 0..LANES {
-                let compared = compare(value, others[lane]);
-                sums[0][lane] += compared * first[lane];
-                sums[1][lane] += compared * second[lane];
+    pub fn weigh<const N: usize>(self, value: f64, others: &[f64], weightings: [&[f64]; N]) -> [f64; N] {
+        let (mut sums, others) = ([[0.0; LANES]; N], others.as_chunks::<LANES>().0);
+        let weightings = weightings.map(|cells| &cells.as_chunks::<LANES>().0[..others.len()]);
+        specialised!(self, compare => for (chunk, others) in others.iter().enumerate() {
+            for (sums, weights) in sums.iter_mut().zip(&weightings) {
+                for lane in 0..LANES {
+                    sums[lane] += compare(value, others[lane]) * weights[chunk][lane];
+                }
             }
         });
         sums.map(total)
@@ -176,7 +193,8 @@ impl Metric {
 
 #[inline(always)]
 fn total(lanes: [f64; LANES]) -> f64 {
-    let [a, b, c, d, e, f, g, h] = lanes;
+    // If the compiler sees these sums, it splits up the vectors in the loop before them.
+    let [a, b, c, d, e, f, g, h] = std::hint::black_box(lanes);
     ((a + e) + (c + g)) + ((b + f) + (d + h))
 }
 

@@ -48,7 +48,7 @@ impl Evidence {
 fn spreads(family: Family) -> (f64, f64) {
     match family {
         Family::Effects => (2.0, 1.05),
-        Family::Trends | Family::Details => (2.0, 1.6),
+        Family::Trends | Family::Details => (2.0, 1.3),
         Family::Groups => (2.0, 1.0),
         Family::Loads => (2.5, 1.0),
         Family::Differences => (2.5, 1.5),

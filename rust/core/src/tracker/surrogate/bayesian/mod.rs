@@ -4,10 +4,10 @@
 //! the next round, the pool alone chooses the trials, takes their results and names the recommendation.
 
 mod candidates;
+mod challengers;
 mod covariance;
 mod cycles;
 mod effort;
-mod excursion;
 mod features;
 mod fit;
 mod gram;
@@ -37,13 +37,12 @@ use std::collections::VecDeque;
 use serde::{Deserialize, Serialize};
 
 use self::effort::Effort;
-use self::excursion::Excursions;
 use self::model::Model;
-use self::pieces::Piece;
 use self::pool::{Member, Pool};
 use crate::bits::Row;
 use crate::error::{Interrupt, Result};
 use crate::outcome::Outcome;
+use crate::space::Space;
 use crate::strategy::Assessment;
 use crate::tracker::proposers::{Proposer, Request};
 use crate::tracker::scheduler::{Claim, DECISIVE};
@@ -51,7 +50,7 @@ use crate::tracker::shared::Shared;
 
 /// Trials that are out, and that the next ones are chosen to differ from.
 const MOST_AWAITED: usize = 48;
-/// It opens with a random point for each ordered variable, up to this many, since one point says nothing of their ranges.
+/// It opens with a point for each ordered variable, up to this many, since one point says nothing of their ranges.
 const MOST_OPENING: usize = 7;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -70,15 +69,18 @@ pub struct Bayesian {
     /// Page's cumulative sum of the squared standard scores.
     unrest: f64,
     effort: Effort,
-    excursions: Excursions,
     /// Points to repeat, each with how many more times.
     repeats: Vec<(Row, usize)>,
     /// Points that did surprisingly well since the last round.
     finds: Vec<Row>,
-    /// The last trial only checked the leader, so the next one explores.
-    checked_last: bool,
+    /// Trials since the last that only checked the leader.
+    explored: usize,
     assessment: Option<Assessment>,
     jump: Option<u64>,
+}
+
+fn ordered(space: &Space) -> impl Iterator<Item = usize> {
+    (0..space.len()).filter(|&variable| space.domain(variable).ordered)
 }
 
 impl Bayesian {
@@ -101,31 +103,25 @@ impl Bayesian {
 
     fn opening(&self, shared: &mut Shared) -> Option<Row> {
         let asked = shared.situation.history.now() as usize + self.awaited.len();
-        let ordered = || (0..shared.space.len()).filter(|&variable| shared.space.domain(variable).ordered).count();
-        let early = self.pool.is_none() || self.starved() || asked < MOST_OPENING && asked < ordered();
-        early.then(|| shared.random_row()).filter(|row| shared.situation.allows(&shared.space, row))
+        let early =
+            self.pool.is_none() || self.starved() || asked < MOST_OPENING && asked < ordered(&shared.space).count();
+        let mut row = early.then(|| shared.random_row())?;
+        // Ranges are mostly set around plausible values, so the first of these points lies in their middles.
+        if asked <= 1 && self.awaited.is_empty() {
+            let space = &shared.space;
+            ordered(space).for_each(|variable| space.set(&mut row, variable, space.domain(variable).level_at(0.5)));
+            space.canonicalize(&mut row);
+        }
+        shared.situation.allows(&shared.space, &row).then_some(row)
     }
 
     fn trial(&mut self, shared: &Shared) -> Option<Row> {
         let (count, cautious, exact) = (self.replicates(), self.cautious(shared), shared.noise.is_none());
         let pool = self.pool.as_mut()?;
         let new = |member: &Member| !exact || !member.asked && shared.cache.outcome_of(&member.row).is_none();
-        let unchecked =
-            pool.unchecked_leader(cautious).filter(|&leader| !self.checked_last && new(&pool.members[leader]));
-        self.checked_last = unchecked.is_some();
-        let index = unchecked.or_else(|| {
-            let (index, prospect) = pool.most_informative(count as f64, new)?;
-            // Under noise or drift, there is always more to learn around the optimum.
-            if exact && shared.pieces.has(Piece::Excursions) {
-                let barred = prospect.barred && self.excursions.focus.is_some();
-                self.excursions.note(prospect);
-                if barred {
-                    self.outdated = true;
-                    return None;
-                }
-            }
-            Some(index)
-        })?;
+        let unchecked = pool.unchecked_leader(cautious, self.explored).filter(|&leader| new(&pool.members[leader]));
+        self.explored = if unchecked.is_some() { 0 } else { self.explored + 1 };
+        let index = unchecked.or_else(|| pool.most_informative(count as f64, new))?;
         self.effort.note_trial(pool.noise_ratio(index));
         pool.plan(index, count as f64);
         self.trials += 1;
@@ -147,6 +143,10 @@ impl Proposer for Bayesian {
             (true, true) if shared.best.outcome.failed() => Claim::routine(DECISIVE / 4.0),
             _ => Claim::IDLE,
         }
+    }
+
+    fn needs_no_start(&self) -> bool {
+        true
     }
 
     fn prepare(&mut self, shared: &mut Shared, interrupt: Interrupt) -> Result<()> {
@@ -208,7 +208,6 @@ impl Proposer for Bayesian {
     fn changed(&mut self, _: &mut Shared) {
         self.outdate();
         self.effort.renew();
-        self.excursions = Excursions::default();
         self.awaited.clear();
     }
 }

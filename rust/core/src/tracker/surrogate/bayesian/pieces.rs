@@ -15,7 +15,10 @@ pub enum Piece {
     InteractionTerms,
     /// Terms over variables that share a domain: loads, partners and differences.
     ClassTerms,
-    Excursions,
+    /// A curvature that all ordered variables share.
+    Curvature,
+    #[serde(alias = "excursions")]
+    Challengers,
 }
 
 impl Piece {
@@ -27,13 +30,14 @@ impl Piece {
         Self::OutputTransform,
         Self::InteractionTerms,
         Self::ClassTerms,
-        Self::Excursions,
+        Self::Curvature,
+        Self::Challengers,
     ];
 }
 
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Pieces {
-    omitted: u8,
+    omitted: u16,
 }
 
 impl Pieces {

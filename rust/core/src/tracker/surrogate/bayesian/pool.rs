@@ -9,7 +9,6 @@ use ecga_linalg::Matrix;
 use serde::{Deserialize, Serialize};
 
 use super::candidates::Candidates;
-use super::excursion::Prospect;
 use super::features::{LANES, dot};
 use super::model::Model;
 use super::outliers::Outliers;
@@ -19,7 +18,7 @@ use crate::bits::Row;
 use crate::kernel::Kernel;
 use crate::outcome::Outcome;
 use crate::situation::{Deployment, Situation};
-use crate::statistics::{normal_below, quantile};
+use crate::statistics::normal_below;
 use crate::strategy::Assessment;
 
 /// The squared standard score at which the doubt has fallen to a quarter.
@@ -34,10 +33,12 @@ const FEASIBILITY: f64 = 10.0;
 const FIRST_FEASIBLE: f64 = 100.0;
 /// A leader that promises this many deviations of the noise over all that was evaluated is checked at once.
 const PROMISING: f64 = 2.5;
+/// Until the leader is checked, each trial forgoes its promise. That may add up to this share of the highest stake.
+const FORGONE: f64 = 0.3;
+/// An exact objective's recommendation must have been evaluated, so a trial's own stake counts this many times more.
+const OWN_STAKE: f64 = 10.0;
 /// A change of context that decorrelates the model by less than this needs no new pool.
 const SAME_CONTEXT: f64 = 0.002;
-/// The quantile of the members' means that stands for a random point.
-const RANDOM_RANK: f64 = 0.04;
 
 /// Stands in for the normal density at a standard score. Its tails are heavier, since the model may be wrong.
 pub fn doubt(score: f64) -> f64 {
@@ -60,7 +61,6 @@ pub struct Member {
     /// Whether it has been evaluated without fault since the last jump.
     pub verified: bool,
     pub asked: bool,
-    pub in_focus: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -73,6 +73,9 @@ pub struct Pool {
     standardization: Standardization,
     /// The variance that the level gains with each evaluation.
     wander: f64,
+    /// The variance between a value that comes in and the value at the time that it predicts for.
+    staleness: f64,
+    exact: bool,
     context: Row,
     deployment: Option<Deployment>,
     slope: f64,
@@ -95,8 +98,13 @@ fn condition(covariance: &mut Matrix, index: usize, noise: f64, wander: f64) -> 
     gains
 }
 
+fn variance_between(covariance: &Matrix, one: usize, other: usize) -> f64 {
+    (covariance[(one, one)] + covariance[(other, other)] - 2.0 * covariance[(one, other)]).max(1e-12)
+}
+
 impl Pool {
-    pub fn new(Candidates { points, marginals }: Candidates, surface: &mut Surface) -> Self {
+    /// Results come in `lag` evaluations after they were asked for.
+    pub fn new(Candidates { points, marginals }: Candidates, surface: &mut Surface, lag: u64) -> Self {
         let member = |(point, &mean): (&Vec<f64>, &f64)| Member {
             row: surface.inputs.row(point),
             mean,
@@ -107,7 +115,6 @@ impl Pool {
             survival: 1.0,
             verified: false,
             asked: false,
-            in_focus: surface.focus.is_none_or(|(variable, coordinate)| point[variable] == coordinate),
         };
         let mut members: Vec<Member> = points.iter().zip(&marginals.means).map(member).collect();
         for Limit { constraint, predictor, .. } in &mut surface.limits {
@@ -136,7 +143,9 @@ impl Pool {
             covariance,
             noise: regression.covariance.noise.value,
             standardization: regression.standardization,
-            wander: surface.objective.wander(),
+            wander: surface.objective.wander(1.0),
+            staleness: surface.objective.wander(lag as f64),
+            exact: regression.exact,
             context: surface.situation.context.clone(),
             deployment: surface.situation.deployment.clone(),
             slope: surface.slope,
@@ -170,21 +179,27 @@ impl Pool {
     }
 
     /// The leader, if it should be evaluated: to verify it, or because it promises more than the noise could hide.
-    pub fn unchecked_leader(&self, cautious: bool) -> Option<usize> {
+    /// There have been so many `trials` since the last check.
+    pub fn unchecked_leader(&self, cautious: bool, trials: usize) -> Option<usize> {
         let leader =
             self.leader(|_| true).filter(|&leader| !self.members[leader].verified && !self.members[leader].asked)?;
         let promise = self.leader(|member| member.verified).map_or(0.0, |rival| self.net(leader) - self.net(rival));
-        (cautious || promise > PROMISING * self.noise.sqrt()).then_some(leader)
+        let highest = || (0..self.members.len()).map(|index| self.stake(index, leader).0).fold(0.0, f64::max);
+        let due = || trials > 0 && (promise == 0.0 || promise * trials as f64 >= FORGONE * highest());
+        ((cautious || promise > PROMISING * self.noise.sqrt()) && due()).then_some(leader)
     }
 
     /// The variance of the noise, over that of a member's difference from the leader.
     pub fn noise_ratio(&self, index: usize) -> Option<f64> {
-        let (leader, covariance) = (self.leader(|_| true).filter(|&leader| leader != index)?, &self.covariance);
-        Some(
-            self.noise
-                / (covariance[(index, index)] + covariance[(leader, leader)] - 2.0 * covariance[(index, leader)])
-                    .max(1e-12),
-        )
+        let leader = self.leader(|_| true).filter(|&leader| leader != index)?;
+        Some(self.noise / variance_between(&self.covariance, index, leader))
+    }
+
+    /// About what a member may gain on the leader once the planned trials are in, and the deviation of their difference.
+    fn stake(&self, index: usize, leader: usize) -> (f64, f64) {
+        let deviation = variance_between(&self.planned, index, leader).sqrt();
+        let chance = doubt((self.net(index) - self.net(leader)) / deviation) * self.members[index].feasibility;
+        (if index == leader { 0.0 } else { chance * deviation }, deviation)
     }
 
     fn net(&self, index: usize) -> f64 {
@@ -219,7 +234,7 @@ impl Pool {
     fn residual(&self, index: usize, value: f64) -> (f64, f64) {
         (
             self.standardization.apply(value) - self.members[index].mean,
-            self.covariance[(index, index)].max(0.0) + self.wander + self.noise,
+            self.covariance[(index, index)].max(0.0) + self.wander + self.staleness + self.noise,
         )
     }
 
@@ -235,44 +250,48 @@ impl Pool {
         let (residual, variance) = self.residual(index, value);
         let excess = self.outliers.excess(residual, variance);
         if (residual * residual + excess).is_finite() {
-            let gains = condition(&mut self.covariance, index, self.noise + excess, self.wander);
+            let gains = condition(&mut self.covariance, index, self.noise + self.staleness + excess, self.wander);
             self.members.iter_mut().zip(gains).for_each(|(member, gain)| member.mean += gain * residual);
         }
     }
 
-    /// The eligible member that is most worth `count` evaluations, to decide between those in focus.
-    pub fn most_informative(&self, count: f64, eligible: impl Fn(&Member) -> bool) -> Option<(usize, Prospect)> {
-        let (leader, planned, size) = (self.leader(|member| member.in_focus)?, &self.planned, self.members.len());
+    /// The eligible member that is most worth `count` evaluations.
+    pub fn most_informative(&self, count: f64, eligible: impl Fn(&Member) -> bool) -> Option<usize> {
+        let (leader, size) = (self.leader(|_| true)?, self.members.len());
         let [mut stakes, mut precisions, mut shares] = [(); 3].map(|()| vec![0.0; size.next_multiple_of(LANES)]);
-        for (index, member) in
-            self.members.iter().enumerate().filter(|&(index, member)| member.in_focus && index != leader)
-        {
-            let variance = planned[(index, index)] + planned[(leader, leader)] - 2.0 * planned[(index, leader)];
-            let deviation = variance.max(1e-12).sqrt();
-            stakes[index] = doubt((self.net(index) - self.net(leader)) / deviation) * member.feasibility * deviation;
-            precisions[index] = 1.0 / deviation;
+        for index in 0..size {
+            let (stake, deviation) = self.stake(index, leader);
+            (stakes[index], precisions[index]) = (stake, 1.0 / deviation);
         }
-        let mut worth = |index: usize| {
-            let (column, member) = (planned.column(index), &self.members[index]);
-            let scale = 1.0 / (column[index].max(0.0) + self.wander + self.noise / count).sqrt();
-            for ((share, cell), precision) in shares.iter_mut().zip(column).zip(&precisions) {
-                let correlation = (cell - column[leader]).abs() * scale * precision;
-                *share = correlation * (correlation + BOLDNESS);
-            }
-            // Until something is feasible, finding it is all that counts.
-            let gain = (self.net(index) - self.net(leader)).max(0.0);
-            let prize = if self.members[leader].violation > 0.0 { FIRST_FEASIBLE } else { gain };
-            // A trial that fails tells nothing of the objective.
-            member.survival.powi(2) * dot(&shares, &stakes) * if index == leader { LEADERS_SHARE } else { 1.0 }
-                + if member.asked { 0.0 } else { FEASIBILITY * prize * member.decidable }
-        };
-        let scored = (0..size).filter(|&index| eligible(&self.members[index])).map(|index| (worth(index), index));
-        let (worth, index) = scored.max_by(|a, b| a.0.total_cmp(&b.0))?;
-        let best = self.leader(|_| true)?;
-        let range = self.members[best].mean
-            - quantile(&mut self.members.iter().map(|m| m.mean).collect::<Vec<_>>(), RANDOM_RANK);
-        let behind = (self.net(best) - self.net(leader)).max(0.0);
-        let barred = self.members[leader].violation > 0.0 || self.members[leader].survival < 0.5;
-        Some((index, Prospect { worth, range, behind, barred }))
+        let mut best = None;
+        Kernel::best().run(
+            #[inline(always)]
+            |_| {
+                for index in (0..size).filter(|&index| eligible(&self.members[index])) {
+                    let column = self.planned.column(index);
+                    let scale = 1.0 / (column[index].max(0.0) + self.wander + self.noise / count).sqrt();
+                    let with_leader = column[leader];
+                    for ((share, cell), precision) in shares.iter_mut().zip(column).zip(&precisions) {
+                        let correlation = (cell - with_leader).abs() * scale * precision;
+                        *share = correlation * (correlation + BOLDNESS);
+                    }
+                    let own = if self.exact { OWN_STAKE * stakes[index] } else { 0.0 };
+                    let worth = self.worth(index, leader, dot(&shares, &stakes) + own);
+                    if best.is_none_or(|(most, _)| worth >= most) {
+                        best = Some((worth, index));
+                    }
+                }
+            },
+        );
+        best.map(|(_, index)| index)
+    }
+
+    /// Of a trial that tells so much about the objective if it succeeds, and something about its own feasibility.
+    fn worth(&self, index: usize, leader: usize, information: f64) -> f64 {
+        // Until something is feasible, finding it is all that counts.
+        let (member, gain) = (&self.members[index], (self.net(index) - self.net(leader)).max(0.0));
+        let prize = if self.members[leader].violation > 0.0 { FIRST_FEASIBLE } else { gain };
+        member.survival.powi(2) * information * if index == leader { LEADERS_SHARE } else { 1.0 }
+            + if member.asked { 0.0 } else { FEASIBILITY * prize * member.decidable }
     }
 }

@@ -1,8 +1,10 @@
 //! Predictions for one moment and context. They are cheapest near a base point, since only the terms that differ
 //! from its own are compared with the records again.
 
-use ecga_linalg::Matrix;
+use std::collections::hash_map::Entry;
 
+use ecga_linalg::Matrix;
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::covariance::{Covariance, Design, Sum, Term};
@@ -44,16 +46,22 @@ impl Partial {
         partial
     }
 
+    /// The terms that read any of some coordinates, as a bit set.
+    #[inline(always)]
+    fn affected(&self, changed: &[usize]) -> Row {
+        let mut affected = bits::zeros(self.features.len());
+        for &coordinate in changed {
+            affected.iter_mut().zip(&self.readers[coordinate]).for_each(|(word, readers)| *word |= readers);
+        }
+        affected
+    }
+
     /// Fills in the `moved` fields. With `adopt`, the point becomes the base.
     #[inline(always)]
     fn visit(&mut self, sum: &Sum, design: &Design, point: &[f64], changed: &[usize], adopt: bool) {
         self.moved.clone_from(&self.cells);
         (self.moved_own, self.moved_base) = (self.own, self.own);
-        let mut affected = bits::zeros(sum.0.len());
-        for &coordinate in changed {
-            affected.iter_mut().zip(&self.readers[coordinate]).for_each(|(word, readers)| *word |= readers);
-        }
-        for index in bits::ones(&affected) {
+        for index in bits::ones(&self.affected(changed)) {
             let Term { feature, metric, weight } = &sum.0[index];
             let (old, new) = (self.features[index], feature.at(point));
             if new != old {
@@ -84,9 +92,13 @@ impl Spatial {
     }
 
     #[inline(always)]
+    fn changed(&self, point: &[f64]) -> SmallVec<[usize; 16]> {
+        (0..point.len()).filter(|&index| point[index] != self.base[index]).collect()
+    }
+
+    #[inline(always)]
     fn column(&mut self, covariance: &Covariance, designs: &[Design], point: &[f64], adopt: bool) -> &[f64] {
-        let changed: SmallVec<[usize; 16]> =
-            (0..point.len()).filter(|&index| point[index] != self.base[index]).collect();
+        let changed = self.changed(point);
         self.effects.visit(&covariance.effects, &designs[0], point, &changed, adopt);
         self.separation.visit(&covariance.separation, &designs[1], point, &changed, adopt);
         if adopt {
@@ -142,6 +154,9 @@ pub struct Predictor<'a> {
     weights: Vec<f64>,
     constant: f64,
     spatial: Spatial,
+    /// What the effects add to the base's mean, and what a term adds at a value of its feature.
+    base_effects: f64,
+    contributions: FxHashMap<(usize, u64), f64>,
 }
 
 impl<'a> Predictor<'a> {
@@ -160,25 +175,53 @@ impl<'a> Predictor<'a> {
             *relevance = correlations[then] / (1.0 + *relevance);
             *level = covariance.level.value / (1.0 + *level) + if then == now { OFFSET } else { 0.0 };
         }
-        let weights = relevance.iter().zip(&posterior.weights).map(|(relevance, weight)| relevance * weight).collect();
+        let weights: Vec<f64> =
+            relevance.iter().zip(&posterior.weights).map(|(relevance, weight)| relevance * weight).collect();
         let constant = posterior.medians[now] + dot(&level, &posterior.weights);
         let spatial = Spatial::new(covariance, &regression.gram.designs, base);
-        Self { regression, posterior, relevance, level, weights, constant, spatial }
+        let (base_effects, contributions) = (dot(&spatial.effects.cells, &weights), FxHashMap::default());
+        Self { regression, posterior, relevance, level, weights, constant, spatial, base_effects, contributions }
     }
 
-    /// The variance of the base's change in one evaluation.
-    pub fn wander(&self) -> f64 {
+    /// The variance of the base's change over so many evaluations.
+    pub fn wander(&self, lag: f64) -> f64 {
         let covariance = &self.regression.covariance;
-        covariance.wander_over(1.0, covariance.spatial(self.spatial.effects.own, 0.0))
+        covariance.wander_over(lag, covariance.spatial(self.spatial.effects.own, 0.0))
     }
 
     pub fn move_base(&mut self, base: &[f64]) {
         self.visit(base, true);
+        self.base_effects = dot(&self.spatial.effects.cells, &self.weights);
     }
 
-    /// The posterior mean of the transformed value.
+    /// The posterior mean of the transformed value. A search meets the same features often, so their effects are kept.
     pub fn mean(&mut self, point: &[f64]) -> f64 {
-        self.visit(point, false)
+        let (Regression { covariance, gram, .. }, weights) = (self.regression, &self.weights);
+        let (changed, Spatial { effects, separation, .. }) = (self.spatial.changed(point), &mut self.spatial);
+        Kernel::best().run(
+            #[inline(always)]
+            |_| {
+                let mut mean = self.constant + self.base_effects;
+                for index in bits::ones(&effects.affected(&changed)) {
+                    let Term { feature, metric, weight } = &covariance.effects.0[index];
+                    let (old, new) = (effects.features[index], feature.at(point));
+                    for (value, sign) in [(new, 1.0), (old, -1.0)].into_iter().take_while(|_| new != old) {
+                        let contribution = match self.contributions.entry((index, value.to_bits())) {
+                            Entry::Occupied(known) => *known.get(),
+                            Entry::Vacant(slot) => {
+                                *slot.insert(metric.weigh(value, gram.designs[0].0.column(index), [weights])[0])
+                            }
+                        };
+                        mean += sign * weight.value * contribution;
+                    }
+                }
+                separation.visit(&covariance.separation, &gram.designs[1], point, &changed, false);
+                for cell in &mut separation.moved {
+                    *cell = covariance.spatial(0.0, *cell);
+                }
+                mean + dot(&separation.moved, weights)
+            },
+        )
     }
 
     fn visit(&mut self, point: &[f64], adopt: bool) -> f64 {
@@ -196,7 +239,7 @@ impl<'a> Predictor<'a> {
         let covariance = &self.regression.covariance;
         let mut whitened = Matrix::zeros(self.regression.records.len(), points.len());
         let column = |(index, point): (usize, &Point)| {
-            let mean = self.mean(point);
+            let mean = self.visit(point, false);
             let Spatial { effects, separation, .. } = &self.spatial;
             let parts = effects.moved.iter().zip(&self.relevance).zip(&self.level);
             whitened.column_mut(index).iter_mut().zip(parts).for_each(|(cell, ((k, r), level))| *cell = k * r + level);

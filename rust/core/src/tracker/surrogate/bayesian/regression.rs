@@ -27,9 +27,11 @@ const KEPT_AT_FIRST: f64 = 0.7;
 /// The share of a regime's records, from its oldest, among which one is dropped; more, once a cycle makes old ones useful.
 const THINNED: f64 = 0.5;
 const THINNED_IN_CYCLE: f64 = 0.8;
-/// The weights take a step when this share of the records is new, and several if most are.
+/// The weights take a step when this share of the records is new, and several if most are, or if they are few.
 const REFIT_SHARE: f64 = 0.12;
 const COLD_STEPS: usize = 6;
+const EARLY_STEPS: usize = 4;
+const FEW_RECORDS: usize = 50;
 /// Records that it takes to choose a transform, and to look for a cycle.
 const FEWEST_TO_TRANSFORM: usize = 10;
 const FEWEST_FOR_CYCLE: usize = 100;
@@ -307,7 +309,13 @@ impl Regression {
             posterior = Posterior::new(self);
         }
         if size > fit::FEWEST_RECORDS && self.unfitted as f64 >= size as f64 * REFIT_SHARE {
-            let steps = if self.cold() { COLD_STEPS } else { 1 };
+            let steps = if self.cold() {
+                COLD_STEPS
+            } else if size < FEW_RECORDS {
+                EARLY_STEPS
+            } else {
+                1
+            };
             self.unfitted = 0;
             (0..steps).for_each(|_| self.refit(&mut posterior, inputs, random));
             if size > FEWEST_FOR_CYCLE && self.pieces.has(Piece::Cycles) {

@@ -1,9 +1,8 @@
 //! A round: fits the model, searches it, and draws up a new pool.
 
-use super::excursion::Excursions;
 use super::model::CAPACITY;
 use super::moves::Links;
-use super::pool::{Member, Pool};
+use super::pool::Pool;
 use super::regression::Jump;
 use super::surface::Surface;
 use super::{Bayesian, candidates, structure};
@@ -13,7 +12,7 @@ use crate::tracker::shared::Shared;
 
 /// A round is due when one record in this many is new, which holds the cost of an evaluation near a third of a millisecond.
 const RECORDS_PER_RESULT: f64 = 32.0;
-/// The share of that interval after which a round comes if a jump is suspected, or an excursion is due.
+/// The share of that interval after which a round comes if a jump is suspected.
 const HURRIED: f64 = 0.4;
 /// A pool has no more trials worth making.
 const MOST_TRIALS: usize = 48;
@@ -21,7 +20,7 @@ const MOST_TRIALS: usize = 48;
 impl Bayesian {
     pub(super) fn round_due(&self) -> bool {
         let records = self.model.as_ref().map_or(0, |model| model.objective.records.len());
-        let hurry = if self.alarmed() || self.excursions.due() { HURRIED } else { 1.0 };
+        let hurry = if self.alarmed() { HURRIED } else { 1.0 };
         let wanted = self.news > hurry * self.effort.thrift() * records as f64 / RECORDS_PER_RESULT
             || self.trials >= MOST_TRIALS;
         records > 0 && (self.pool.is_none() || self.outdated || wanted && self.effort.affords_round())
@@ -29,11 +28,13 @@ impl Bayesian {
 
     /// The points that the next pool must hold, the leader first.
     fn known<'a>(&'a self, shared: &'a Shared) -> impl Iterator<Item = &'a Row> {
-        let leaders = [|_: &Member| true, |member: &Member| member.in_focus];
-        let leaders =
-            self.pool.iter().flat_map(move |pool| leaders.map(|test| Some(&pool.members[pool.leader(test)?].row)));
+        let leader = self.pool.as_ref().and_then(|pool| Some(&pool.members[pool.leader(|_| true)?].row));
         let held = [Some(&shared.best.row), shared.situation.deployment.as_ref().map(|deployment| &deployment.row)];
-        let held = leaders.chain(held).chain([self.assessment.as_ref().map(|assessment| &assessment.row)]).flatten();
+        let held = [leader]
+            .into_iter()
+            .chain(held)
+            .chain([self.assessment.as_ref().map(|assessment| &assessment.row)])
+            .flatten();
         held.chain(&self.awaited).chain(&self.finds)
     }
 
@@ -56,16 +57,14 @@ impl Bayesian {
             None => {}
         }
         let (situation, now) = (&shared.situation, shared.situation.history.now());
-        let known: Vec<_> = self.known(shared).map(|row| model.inputs.point(row, &situation.context, now)).collect();
-        if posteriors.jump.is_some() {
-            self.excursions = Excursions::default();
-        } else if self.excursions.due() {
-            self.excursions.turn(&known[0], &model.objective.covariance, &model.inputs, &mut shared.random);
-        }
-
-        let mut surface = Surface::new(&model, &posteriors, situation, &known[0], self.excursions.focus);
+        // The world has moved on by the trials that are out, so that is the time to predict for.
+        let lag = self.awaited.len() as u64;
+        let point = |row: &Row| model.inputs.point(row, &situation.context, now + lag);
+        let known: Vec<_> = self.known(shared).map(point).collect();
+        let mut surface = Surface::new(&model, &posteriors, situation, &known[0]);
         let links = Links { groups, terms: model.objective.covariance.links(&model.inputs) };
-        let mut pool = Pool::new(candidates::choose(known, &links, &mut surface, &mut shared.random), &mut surface);
+        let candidates = candidates::choose(known, &links, &mut surface, &mut shared.random);
+        let mut pool = Pool::new(candidates, &mut surface, lag);
         for row in &self.awaited {
             pool.find(row).into_iter().for_each(|index| pool.plan(index, 1.0));
         }

@@ -6,7 +6,7 @@ use crate::statistics::quantile;
 
 /// Distances from the end of the values to the logarithm's pole, in their spread. With a nearer pole, the likelihood
 /// would favour whatever spreads out the best few values.
-const GAPS: [f64; 3] = [1.0, 3.0, 10.0];
+const GAPS: [f64; 4] = [0.3, 1.0, 3.0, 10.0];
 /// The share of the values, at the end near the pole, where the logarithm is continued in a straight line.
 const EXTREME: f64 = 0.03;
 
@@ -41,8 +41,8 @@ impl Standardization {
         let spread = upper - lower;
         // A gap that puts the pole at zero is the plain logarithm, which suits noise that is a share of the value.
         let bad_tail = GAPS.iter().map(|gap| gap * spread).chain([-high]).map(|gap| (1.0, high, gap));
-        let good_tail = GAPS.iter().map(|gap| gap * spread).chain([low]).map(|gap| (-1.0, low, gap));
-        let logarithms = bad_tail.chain(good_tail).filter(|&(_, _, gap)| gap >= spread && spread > 0.0);
+        let good_tail = GAPS[1..].iter().map(|gap| gap * spread).chain([low]).map(|gap| (-1.0, low, gap));
+        let logarithms = bad_tail.chain(good_tail).filter(|&(_, _, gap)| gap >= GAPS[0] * spread && spread > 0.0);
         let logarithms = logarithms.map(|(side, knee, gap)| Some(Logarithm { side, knee, gap }));
         [None].into_iter().chain(logarithms).map(|logarithm| Self { logarithm, unit: 1.0 }).collect()
     }

@@ -21,8 +21,8 @@ const SETTLED: usize = 250;
 const LEAST_IN_FAMILY: f64 = 0.15;
 /// What a discovered term must explain to stay; one degree of freedom explains about 1.
 const LEAST: f64 = 0.5;
-/// The log likelihood that a new term must gain, for each logarithm of the number of variables.
-const ADMISSION: f64 = 1.5;
+/// The log likelihood that a new term must gain, and what is added for each logarithm of the number of variables.
+const ADMISSION: (f64, f64) = (2.0, 1.5);
 /// One fit admits a term for so many records, since candidates often explain the same residuals.
 const RECORDS_PER_TERM: usize = 40;
 /// A new term's median variance, beside a variable's; and its first, beside what would suit it best by itself.
@@ -161,7 +161,7 @@ pub fn admit(
     let mut gains: Vec<_> = candidates.0.into_iter().zip(evidence).filter_map(gain).collect();
     gains.sort_by(|a, b| b.0.total_cmp(&a.0));
     // The more pairs there are, the more of them look good by chance.
-    let threshold = ADMISSION * libm::log(inputs.variables() as f64);
+    let threshold = ADMISSION.0 + ADMISSION.1 * libm::log(inputs.variables() as f64);
     let discovered = terms.iter().filter(|term| term.weight.family == Family::Discovered).count();
     let room = MOST_DISCOVERED.saturating_sub(discovered).min(records / RECORDS_PER_TERM);
     terms.extend(gains.into_iter().take_while(|(gain, _)| *gain > threshold).take(room).map(|(_, term)| term));

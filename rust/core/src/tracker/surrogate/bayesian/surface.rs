@@ -2,7 +2,6 @@
 
 use smallvec::SmallVec;
 
-use super::excursion::Focus;
 use super::inputs::{Inputs, Point};
 use super::model::{Constraint, Model, Posteriors};
 use super::predictor::Predictor;
@@ -47,20 +46,13 @@ pub struct Surface<'a> {
     pub situation: &'a Situation,
     pub objective: Predictor<'a>,
     pub limits: Vec<Limit<'a>>,
-    pub focus: Option<Focus>,
     deployed: Option<Point>,
     /// Transformed units to one of the objective's.
     pub slope: f64,
 }
 
 impl<'a> Surface<'a> {
-    pub fn new(
-        model: &'a Model,
-        posteriors: &'a Posteriors,
-        situation: &'a Situation,
-        base: &Point,
-        focus: Option<Focus>,
-    ) -> Self {
+    pub fn new(model: &'a Model, posteriors: &'a Posteriors, situation: &'a Situation, base: &Point) -> Self {
         let limit = |(constraint, posterior): (&'a Constraint, _)| {
             let mut predictor = Predictor::new(&constraint.regression, posterior, base);
             let deviation = predictor.marginals(std::slice::from_ref(base)).variance(0).sqrt();
@@ -72,7 +64,7 @@ impl<'a> Surface<'a> {
         let standardization = model.objective.standardization;
         let slope = standardization.slope(standardization.invert(objective.mean(base)));
         let deployed = situation.deployment.as_ref().map(|d| model.inputs.point(&d.row, &situation.context, 0));
-        Self { inputs: &model.inputs, situation, objective, limits, focus, deployed, slope }
+        Self { inputs: &model.inputs, situation, objective, limits, deployed, slope }
     }
 
     pub fn move_base(&mut self, base: &[f64]) {
@@ -80,10 +72,10 @@ impl<'a> Surface<'a> {
         self.limits.iter_mut().for_each(|limit| limit.predictor.move_base(base));
     }
 
-    /// A point after some changes, and in focus.
+    /// A point after some changes.
     pub fn moved(&self, point: &[f64], changes: &[(usize, f64)], random: &mut Random) -> Point {
         let mut moved = point.to_vec();
-        changes.iter().chain(&self.focus).for_each(|&(variable, coordinate)| moved[variable] = coordinate);
+        changes.iter().for_each(|&(variable, coordinate)| moved[variable] = coordinate);
         self.inputs.settle(point, &mut moved, random);
         moved
     }
