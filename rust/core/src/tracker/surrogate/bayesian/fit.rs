@@ -138,7 +138,11 @@ fn step(members: &mut [(&mut Weight, Evidence)]) {
     }
     for (weight, evidence) in members {
         let (slope, curvature) = evidence.at(weight.value);
-        let step = (slope + within * (pull / precision - position(weight))) / (curvature + within);
+        let apart = position(weight) - pull / precision;
+        // A few variables often matter far more than the rest, so their prior has heavy tails, as Student's t has.
+        let within =
+            if weight.family == Family::Effects { within / (1.0 + within * apart * apart / 2.0) } else { within };
+        let step = (slope - within * apart) / (curvature + within);
         let value = weight.value * libm::exp(step.clamp(-LONGEST_STEP, LONGEST_STEP));
         weight.value = value.clamp(FLOOR * weight.median, CEILING * weight.median);
     }

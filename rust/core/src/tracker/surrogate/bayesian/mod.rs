@@ -185,7 +185,10 @@ impl Proposer for Bayesian {
         }
         self.prepare(shared, interrupt).ok()?;
         let (cautious, pool) = (self.cautious(shared), self.pool.as_ref().filter(|_| !self.starved()));
-        self.assessment = pool.and_then(|pool| Some(pool.assess(pool.leader(|member| member.verified || !cautious)?)));
+        self.assessment = pool.and_then(|pool| {
+            let held = self.assessment.as_ref().and_then(|held| pool.find(&held.row));
+            Some(pool.assess(pool.successor(held, |member| member.verified || !cautious)?))
+        });
         // A race cannot compare across contexts.
         self.assessment.clone().filter(|_| self.effort.leads() || !shared.situation.context.is_empty())
     }

@@ -37,6 +37,8 @@ const PROMISING: f64 = 2.5;
 const FORGONE: f64 = 0.3;
 /// An exact objective's recommendation must have been evaluated, so a trial's own stake counts this many times more.
 const OWN_STAKE: f64 = 10.0;
+/// Standard deviations by which a point must lead the recommendation to replace it. That pays where noise is loud.
+const HYSTERESIS: f64 = 0.3;
 /// A change of context that decorrelates the model by less than this needs no new pool.
 const SAME_CONTEXT: f64 = 0.002;
 
@@ -171,9 +173,14 @@ impl Pool {
 
     /// The best of the members that pass a test.
     pub fn leader(&self, eligible: impl Fn(&Member) -> bool) -> Option<usize> {
+        self.successor(None, eligible)
+    }
+
+    /// As [`Self::leader`], but a member that is `held` gives way only to a lead that is unlikely to be mere chance.
+    pub fn successor(&self, held: Option<usize>, eligible: impl Fn(&Member) -> bool) -> Option<usize> {
         let rank = |&index: &usize| {
-            let Member { mean, price, violation, .. } = self.members[index];
-            Outcome::new(mean - price, violation)
+            let handicap = held.map_or(0.0, |held| HYSTERESIS * variance_between(&self.covariance, index, held).sqrt());
+            Outcome::new(self.net(index) - handicap, self.members[index].violation)
         };
         (0..self.members.len()).rev().filter(|&index| eligible(&self.members[index])).max_by_key(rank)
     }

@@ -27,7 +27,8 @@ const KEPT_AT_FIRST: f64 = 0.7;
 /// The share of a regime's records, from its oldest, among which one is dropped; more, once a cycle makes old ones useful.
 const THINNED: f64 = 0.5;
 const THINNED_IN_CYCLE: f64 = 0.8;
-/// The weights take a step when this share of the records is new, and several if most are, or if they are few.
+/// The weights take a step when this share of the records is new, and several if most are. So they do while the records
+/// are few, but no fewer than the variables, which they would overfit.
 const REFIT_SHARE: f64 = 0.12;
 const COLD_STEPS: usize = 6;
 const EARLY_STEPS: usize = 4;
@@ -260,7 +261,8 @@ impl Regression {
     pub fn transforms(&self) -> Vec<Standardization> {
         let values: Vec<f64> = self.records.iter().map(|record| record.value).collect();
         let free = self.pieces.has(Piece::OutputTransform) && !self.two_valued() && values.len() >= FEWEST_TO_TRANSFORM;
-        let shapes = if free { Standardization::candidates(&values) } else { vec![Standardization::IDENTITY] };
+        let shapes =
+            if free { Standardization::candidates(&values, self.exact) } else { vec![Standardization::IDENTITY] };
         shapes.into_iter().map(|shape| self.with_unit(shape)).collect()
     }
 
@@ -311,7 +313,7 @@ impl Regression {
         if size > fit::FEWEST_RECORDS && self.unfitted as f64 >= size as f64 * REFIT_SHARE {
             let steps = if self.cold() {
                 COLD_STEPS
-            } else if size < FEW_RECORDS {
+            } else if (inputs.variables()..FEW_RECORDS).contains(&size) {
                 EARLY_STEPS
             } else {
                 1

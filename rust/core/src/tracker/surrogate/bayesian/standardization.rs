@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::statistics::quantile;
 
 /// Distances from the end of the values to the logarithm's pole, in their spread. With a nearer pole, the likelihood
-/// would favour whatever spreads out the best few values.
+/// would favour whatever spreads out the best few values. The first would magnify their noise, so it is for exact ones.
 const GAPS: [f64; 4] = [0.3, 1.0, 3.0, 10.0];
 /// The share of the values, at the end near the pole, where the logarithm is continued in a straight line.
 const EXTREME: f64 = 0.03;
@@ -35,14 +35,15 @@ impl Standardization {
     pub const IDENTITY: Self = Self { logarithm: None, unit: 1.0 };
 
     /// The transforms worth comparing on these values, without their units.
-    pub fn candidates(values: &[f64]) -> Vec<Self> {
+    pub fn candidates(values: &[f64], exact: bool) -> Vec<Self> {
         let mut values = values.to_vec();
         let [low, lower, upper, high] = [EXTREME, 0.2, 0.8, 1.0 - EXTREME].map(|q| quantile(&mut values, q));
         let spread = upper - lower;
+        let gaps = &GAPS[usize::from(!exact)..];
         // A gap that puts the pole at zero is the plain logarithm, which suits noise that is a share of the value.
-        let bad_tail = GAPS.iter().map(|gap| gap * spread).chain([-high]).map(|gap| (1.0, high, gap));
+        let bad_tail = gaps.iter().map(|gap| gap * spread).chain([-high]).map(|gap| (1.0, high, gap));
         let good_tail = GAPS[1..].iter().map(|gap| gap * spread).chain([low]).map(|gap| (-1.0, low, gap));
-        let logarithms = bad_tail.chain(good_tail).filter(|&(_, _, gap)| gap >= GAPS[0] * spread && spread > 0.0);
+        let logarithms = bad_tail.chain(good_tail).filter(|&(_, _, gap)| gap >= gaps[0] * spread && spread > 0.0);
         let logarithms = logarithms.map(|(side, knee, gap)| Some(Logarithm { side, knee, gap }));
         [None].into_iter().chain(logarithms).map(|logarithm| Self { logarithm, unit: 1.0 }).collect()
     }

@@ -22,7 +22,7 @@ const LEAST_IN_FAMILY: f64 = 0.15;
 /// What a discovered term must explain to stay; one degree of freedom explains about 1.
 const LEAST: f64 = 0.5;
 /// The log likelihood that a new term must gain, and what is added for each logarithm of the number of variables.
-const ADMISSION: (f64, f64) = (2.0, 1.5);
+const ADMISSION: (f64, f64) = (3.0, 0.7);
 /// One fit admits a term for so many records, since candidates often explain the same residuals.
 const RECORDS_PER_TERM: usize = 40;
 /// A new term's median variance, beside a variable's; and its first, beside what would suit it best by itself.
