@@ -61,6 +61,12 @@ def test_a_constraint_that_tightens_or_loosens_is_a_change(limit):
 
 
 @each_kind
+def test_a_point_that_reaches_the_target_needs_no_margin(algorithm):
+    result = optimizer(algorithm, 12, margin=50).run(lambda x: x.sum(), target=12, max_evals=5000)
+    assert (result.fun, result.success) == (12, True)
+
+
+@each_kind
 def test_the_margin_keeps_the_recommendation_until_another_is_that_much_better(algorithm):
     values = [result.fun for result in optimizer(algorithm, 60, margin=50).track(worth, every=1, max_evals=600)]
     steps = np.diff(values)

@@ -8,6 +8,8 @@ use crate::outcome::Outcome;
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Incumbent {
     margin: f64,
+    /// The value at which the present run stops; higher is better.
+    pub target: Option<f64>,
     held: Option<Sample>,
     /// While the held point has not been evaluated since the last change: its outcome before that.
     former: Option<Outcome>,
@@ -19,7 +21,7 @@ pub struct Incumbent {
 
 impl Incumbent {
     pub fn new(margin: f64) -> Self {
-        Self { margin, held: None, former: None, waiting: None, previous: None }
+        Self { margin, target: None, held: None, former: None, waiting: None, previous: None }
     }
 
     /// Its outcome is a failure while it is stale.
@@ -43,11 +45,12 @@ impl Incumbent {
         self.held.as_ref().map_or(Outcome::FAILED, |held| held.outcome)
     }
 
-    /// Whether `outcome` is enough better than `held` to move for. Less violation needs no margin.
+    /// Whether `outcome` is enough better than `held` to move for. Less violation needs no margin, nor does reaching the target.
     #[inline]
     pub fn worth_moving(&self, outcome: Outcome, held: Outcome) -> bool {
-        outcome > held
-            && (outcome.violation < held.violation || outcome.value >= held.value + self.margin || held.failed())
+        let least =
+            self.target.filter(|&target| held.value < target).unwrap_or(f64::INFINITY).min(held.value + self.margin);
+        outcome > held && (outcome.violation < held.violation || outcome.value >= least || held.failed())
     }
 
     pub fn previous(&self) -> Option<&Sample> {

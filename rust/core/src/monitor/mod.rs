@@ -67,8 +67,6 @@ pub struct Monitor {
     incumbent: Incumbent,
     confidence: Confidence,
     revaluation_asked: bool,
-    /// The value at which the present run stops; higher is better.
-    target: Option<f64>,
     schedule: Schedule,
     /// Probes to ask out of turn, and those that are out.
     doubts: VecDeque<Probe>,
@@ -96,7 +94,6 @@ impl Monitor {
             incumbent: Incumbent::new(settings.margin),
             confidence: Confidence::default(),
             revaluation_asked: false,
-            target: None,
             schedule: Schedule::default(),
             doubts: VecDeque::new(),
             out: VecDeque::new(),
@@ -115,7 +112,7 @@ impl Monitor {
 
     /// Has a value confirmed as soon as the recommendation seems to reach it.
     pub fn aim(&mut self, target: Option<f64>) {
-        self.target = target;
+        self.incumbent.target = target;
     }
 
     /// Replaces the recommendation. Without an outcome it is stale, and is evaluated first.

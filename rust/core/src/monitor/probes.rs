@@ -57,7 +57,7 @@ impl Monitor {
     /// Whether exactness is to be proved first, so that the run can stop at the evaluation that reaches its target.
     #[inline]
     pub fn proving(&self) -> bool {
-        self.target.is_some() && self.race.is_none() && !self.exactness.proven()
+        self.incumbent.target.is_some() && self.race.is_none() && !self.exactness.proven()
     }
 
     /// How many probes belong in a batch of `size`.
@@ -130,7 +130,7 @@ impl Monitor {
     /// The recommendation, if it reaches the target but the objective may yet prove noisy.
     #[inline]
     fn unconfirmed_hit(&self) -> Option<&Sample> {
-        let (target, held) = (self.target?, self.incumbent.held()?);
+        let (target, held) = (self.incumbent.target?, self.incumbent.held()?);
         let hit = held.outcome.feasible() && held.outcome.value >= target;
         (hit && self.failures.clear() && !self.shown_exact()).then_some(held)
     }

@@ -115,7 +115,7 @@ impl Monitor {
             });
         let row = Row::from_slice(if kept.is_some() { &held.row } else { &leader.row });
         let (outcome, confidence) = kept.unwrap_or(leading);
-        let confirming = self.target.is_some_and(|target| {
+        let confirming = self.incumbent.target.is_some_and(|target| {
             outcome.feasible() && outcome.value >= target && worth_confirming(&row, target, race)
         });
         self.confidence = Confidence { confirming, ..confidence };
