@@ -24,6 +24,7 @@ class Mode:
 
     batch: int = 1
     delay: int = 0  # further evaluations that are made before a result is told
+    age: int = 0  # evaluations that are made before a recommendation is scored
     context: bool = False
     without: tuple[str, ...] = ()
 
@@ -33,7 +34,8 @@ def play_tracker(job: Job, seed: int, mode: Mode, times: list[int]) -> tuple[lis
     context = job.context_space if mode.context else None
     algorithm = ecga.Tracker(without=mode.without)
     optimizer = ecga.Optimizer(job.space, direction="minimize", algorithm=algorithm, context=context, rng=seed)
-    noise, waiting, late, answers, own = np.random.default_rng([seed, 1]), deque(), deque(), [], 0.0
+    noise, waiting, late, own = np.random.default_rng([seed, 1]), deque(), deque(), 0.0
+    answers = [None for each in times if each < mode.age]
     for now in range(job.budget):
         start = time.process_time()
         if context:
@@ -50,7 +52,7 @@ def play_tracker(job: Job, seed: int, mode: Mode, times: list[int]) -> tuple[lis
             _, part, value, limits = late.popleft()
             optimizer.tell(part, [value], [limits] if limits else None)
         own += time.process_time() - start
-        if now in times:
+        if now + mode.age in times:
             answers.append(optimizer.result().x)
     return answers, own / job.budget
 

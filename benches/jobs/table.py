@@ -21,9 +21,19 @@ from scipy.stats import gmean
 
 HERE = Path(__file__).parent
 SOLVED = 0.1  # in a ratio, a smaller regret counts as this
-PIECES = ["drift", "jumps", "cycles", "outliers", "output_transform", "interaction_terms", "class_terms", "curvature", "challengers"]
+PIECES = [
+    "drift",
+    "jumps",
+    "cycles",
+    "outliers",
+    "output_transform",
+    "interaction_terms",
+    "class_terms",
+    "curvature",
+    "challengers",
+]
 VARIATIONS = {
-    "batches": {"ask(8)": Mode(batch=8), "32 late": Mode(delay=32)},
+    "batches": {"ask(8)": Mode(batch=8), "32 late": Mode(delay=32), "32 old": Mode(age=32)},
     "context": {"Context given": Mode(context=True)},
     "ablation": {"Without the statistical model": Mode(without=("bayesian",))},
     "pieces": {f"No {piece}": Mode(without=(piece,)) for piece in PIECES},
