@@ -174,9 +174,10 @@ def test_logs_of_another_level_bring_a_noisy_sum_near_its_optimum():
     assert (result.fun, result.changes) == (pytest.approx(true(result.x), abs=4), [])
 
 
+@pytest.mark.parametrize("seed", range(8))
 @pytest.mark.parametrize("settings", [{"noisy": True}, {"context": LOAD}, {}])
-def test_a_model_does_not_report_the_level_of_old_logs(settings):
-    opt, rows = optimizer(space=12, **settings), np.random.default_rng(0).random((30, 12)) < 0.5
+def test_a_model_does_not_report_the_level_of_old_logs(settings, seed):
+    opt, rows = optimizer(space=12, **settings), np.random.default_rng(seed).random((30, 12)) < 0.5
     if "context" in settings:
         opt.set_context({"load": 0})
     for _ in range(3):

@@ -107,3 +107,50 @@ def test_a_start_deep_in_a_region_that_fails_is_soon_left():
         opt.run(lambda x: np.nan if x["a"] + x["b"] > 0.8 else x["c"], max_evals=25)
         waits.append(opt.history().value.isna().cummin().sum())
     assert np.mean(waits) < 8
+
+
+def rates_by_choice(seed):
+    """Five reals whose best values lie inside their ranges; the first has another for each value of a choice."""
+    rng = np.random.default_rng(seed)
+    best, rates, handicaps = rng.uniform(0.2, 0.8, 4), rng.uniform(0.2, 0.8, 3), rng.permutation([0, 0.03, 0.06])
+    space = {"kind": ecga.Categorical(range(3)), "rate": ecga.Real(0, 1), "rest": ecga.Real(0, 1, size=4)}
+    return (
+        space,
+        lambda x: 3 * (x["rate"] - rates[x["kind"]]) ** 2 + np.square(x["rest"] - best).sum() + handicaps[x["kind"]],
+    )
+
+
+def tuned(seed, evaluations, size=1, without=()):
+    space, cost = rates_by_choice(seed)
+    opt = ecga.Optimizer(space, direction="minimize", algorithm=ecga.Tracker(without=without), rng=seed)
+    for _ in range(evaluations // size):
+        batch = opt.ask(size)
+        opt.tell(batch, [cost(x) for x in batch])
+    return opt.result().fun
+
+
+@pytest.mark.parametrize(("evaluations", "size", "most"), [(20, 1, 0.065), (60, 1, 0.006), (40, 8, 0.022)])
+def test_six_settings_are_tuned_in_a_few_dozen_evaluations(evaluations, size, most):
+    assert np.mean([tuned(seed, evaluations, size) for seed in range(12)]) < most  # 0.9 at random
+
+
+def test_a_first_batch_is_spread_over_the_space():
+    first, *others = ecga.Optimizer(ecga.Real(0, 1, size=10), direction="minimize", rng=0).ask(8)
+    assert others[0] == pytest.approx(0.5, abs=0.01)
+    assert all((other != first).sum() >= 8 for other in others)
+
+
+def test_an_environment_that_comes_back_under_noise_is_recalled_at_once():
+    waits = []
+    for seed in SEEDS:
+        rng, opt = np.random.default_rng(seed), ecga.Optimizer(30, direction="maximize", rng=seed)
+        targets = rng.random((3, 30)) < 0.5
+        for target in np.tile(targets, (2, 1)):
+            opt.run(lambda x, target=target, rng=rng: (x == target).sum() + rng.normal(0, 0.3), max_evals=150)
+        waits += list(
+            (opt.history().filter(regex=r"^x").to_numpy()[-450:].reshape(3, 150, 30) != targets[:, None])
+            .any(2)
+            .cumprod(1)
+            .sum(1)
+        )
+    assert np.mean(waits) < 15

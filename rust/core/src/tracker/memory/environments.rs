@@ -18,6 +18,8 @@ const MOST_ENVIRONMENTS: usize = 64;
 const MOST_TERMS: usize = 200_000;
 /// The urgency of an environment without a model, in repairs: if none has come back lately, and what each that has adds.
 const UNKNOWN_URGENCY: (f64, f64) = (0.2, 8.0);
+/// The weight of a repair under noise, which is far slower than trying a point.
+const NOISY_REPAIR: f64 = 5.0 * DECISIVE;
 /// Under noise, a value is as it was if it lies within so many standard deviations.
 const DEVIATIONS: f64 = 3.0;
 
@@ -96,7 +98,8 @@ impl Proposer for Memory {
             None => Claim::IDLE,
             Some((Prospect::Alike, _)) => Claim::urgent(DECISIVE, shared.patience()),
             Some((Prospect::Unknown, _)) => {
-                Claim::urgent(URGENT * (UNKNOWN_URGENCY.0 + UNKNOWN_URGENCY.1 * self.recurrence), shared.patience())
+                let repair = if shared.noise.is_some() { NOISY_REPAIR } else { URGENT };
+                Claim::urgent(repair * (UNKNOWN_URGENCY.0 + UNKNOWN_URGENCY.1 * self.recurrence), shared.patience())
             }
             Some((Prospect::Unlike, _)) => Claim::routine(1.0),
         }

@@ -32,7 +32,7 @@ const HOLDING: f64 = 0.8;
 /// However it fades, this many trials fit in the time for which results hold: half of its records.
 const FEWEST_TRIALS: f64 = 150.0;
 /// While it fades, it affords a round for so many trials, and so many in a row, as it takes to find a jump.
-const TRIALS_PER_ROUND: f64 = 8.0;
+const TRIALS_PER_ROUND: f64 = 12.0;
 const MOST_DEBT: f64 = 4.0;
 /// Noise of this many times a trial's own variance drowns it. It is then repeated once more for each stretch of this length.
 const DROWNING: f64 = 5.0;

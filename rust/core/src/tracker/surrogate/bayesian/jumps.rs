@@ -17,9 +17,11 @@ const TYPICAL: f64 = 3.0;
 const DECISIVE: f64 = 5.5;
 const WARINESS: f64 = 1.5;
 const MOST_UNCONFIRMED: f64 = 8.0;
-/// The ratio that moves an announced change back in time, and the one below which a jump is retracted.
+/// The ratio that moves a change in time, and the one below which a jump is retracted.
 const DATING: f64 = 1.0;
 const RETRACTING: f64 = 4.0;
+/// In records: the other starts that are tried for a young regime.
+const SHIFTS: [isize; 6] = [-3, -1, 1, 2, 3, 5];
 /// Records that a regime needs before a misfit of it means anything.
 const SETTLED: usize = 20;
 /// A start is tested in full if the squared standard scores from it on, less this much each, add up to so much.
@@ -33,6 +35,8 @@ const ROUGHNESS_COST: f64 = 6.0;
 const WITNESSES: usize = 3;
 /// The most that one repeat's squared standard score counts for. It takes more than that to report a jump.
 const MOST_FROM_ONE: f64 = 16.0;
+/// What is taken off each: thrice its mean without a jump, since the noise may be underrated.
+const BY_CHANCE: f64 = 3.0;
 /// Contexts are alike within this share of each variable's range.
 const FAMILIAR: f64 = 0.1;
 const FEWEST_AFTER: usize = 3;
@@ -188,6 +192,29 @@ pub fn choose_parent(regression: &mut Regression) {
     }
 }
 
+/// A likelier start of the present regime. The first date rests on a record or two, and a wrong one makes outliers of the next.
+pub fn redate(regression: &mut Regression) -> Option<f64> {
+    let ranges = regression.ranges();
+    let [.., before, after] = &ranges[..] else { return None };
+    let shifted =
+        SHIFTS.into_iter().filter(|_| after.len() < TAIL / 2).filter_map(|by| after.start.checked_add_signed(by));
+    let firsts = shifted.filter(|&first| first > before.start && first + 1 < after.end);
+    let (present, start) = (ranges.len() - 1, regression.regimes.current().start);
+    let starts = firsts.map(|first| regression.records[first].time());
+    let starts: Vec<f64> = starts.filter(|&other| other > regression.regimes.0[present - 1].start).collect();
+    let (mut most, mut likeliest) = (None, None);
+    for other in starts {
+        let most = most.get_or_insert_with(|| Posterior::new(regression).evidence() + DATING);
+        regression.regimes.0[present].start = other;
+        let evidence = Posterior::new(regression).evidence();
+        regression.regimes.0[present].start = start;
+        if evidence > *most {
+            (*most, likeliest) = (evidence, Some(other));
+        }
+    }
+    likeliest
+}
+
 /// Points to evaluate again after a jump, to see whether it was one: the latest before it that were no outliers.
 pub fn witnesses(regression: &Regression) -> impl Iterator<Item = &Record> {
     let start = regression.regimes.current().start;
@@ -201,13 +228,15 @@ pub fn borne_out(regression: &Regression) -> bool {
     let (ranges, Regression { records, covariance, standardization, .. }) = (regression.ranges(), regression);
     let [.., before, after] = &ranges[..] else { return false };
     let score = |now: &Record| {
-        let then = records[before.clone()].iter().rfind(|then| then.place() == now.place() && then.excess == 0.0)?;
+        // A record from before the last certain jump would only show that one again.
+        let mut earlier = records[before.clone()].iter().rev().take_while(|then| then.time() >= regression.certain);
+        let then = earlier.find(|then| then.place() == now.place() && then.excess == 0.0)?;
         let difference = standardization.apply(now.value) - standardization.apply(then.value);
         let spread = 1.0 / now.count + 1.0 / then.count;
         let variance = covariance.noise.value * spread + covariance.wander_over(now.time() - then.time(), 1.0);
         // A model that misfits can have too little noise, or a transform that magnifies it at the best values.
         let measured = ((now.value - then.value) / regression.measured_noise).powi(2) / spread;
-        Some((difference * difference / variance).min(measured).min(MOST_FROM_ONE) - 2.0)
+        Some((difference * difference / variance).min(measured).min(MOST_FROM_ONE) - BY_CHANCE)
     };
     records[after.clone()].iter().take(TAIL).filter_map(score).sum::<f64>() > MOST_FROM_ONE
 }

@@ -22,7 +22,7 @@ const FEWEST_SUCCESSES: usize = 16;
 const MOST_RANDOM_FAILURES: f64 = 0.6;
 /// A constraint is noisy if this share of its latest few repeats differed.
 const NOISY: f64 = 0.2;
-/// A log of so many rows may be out of date as a whole, and ends a regime.
+/// A log of so many rows may be out of date as a whole, so it is a regime of its own.
 const LONG_LOG: usize = 20;
 /// Past this many, only the largest of the constraints is modelled.
 const MOST_CONSTRAINTS: usize = 8;
@@ -149,6 +149,8 @@ impl Model {
     pub fn add(&mut self, time: u64, observation: &Observation, span: f64, situation: &Situation) {
         if !observation.logged && self.logged >= LONG_LOG {
             self.announce(time);
+        } else if observation.logged && self.logged + 1 == LONG_LOG && self.objective.added > self.logged as u64 {
+            self.announce(time.saturating_sub(self.logged as u64));
         }
         self.logged = if observation.logged { self.logged + 1 } else { 0 };
         let epoch = &observation.epoch;

@@ -27,8 +27,8 @@ const KEPT_AT_FIRST: f64 = 0.7;
 /// The share of a regime's records, from its oldest, among which one is dropped; more, once a cycle makes old ones useful.
 const THINNED: f64 = 0.5;
 const THINNED_IN_CYCLE: f64 = 0.8;
-/// The weights take a step when this share of the records is new, and several if most are. So they do while the records
-/// are few, but no fewer than the variables, which they would overfit.
+/// The weights take a step when this share of the records is new, and several if most are and it has seen few others.
+/// So they do while the records are few, but no fewer than the variables, which they would overfit.
 const REFIT_SHARE: f64 = 0.12;
 const COLD_STEPS: usize = 6;
 const EARLY_STEPS: usize = 4;
@@ -304,6 +304,11 @@ impl Regression {
         let present = self.ranges().pop().map_or(0, |range| range.len());
         let comparing = self.regimes.0.len() > 1 && jumps::worth_comparing(present, self.compared_at);
         if comparing {
+            if let Some(start) = jumps::redate(self) {
+                let earlier = self.regimes.0.pop().expect("there is a regime");
+                self.found = if self.found == earlier.start { start } else { self.found };
+                self.jump(start, earlier.kept);
+            }
             self.compared_at = present;
             jumps::choose_parent(self);
         }
@@ -311,7 +316,7 @@ impl Regression {
             posterior = Posterior::new(self);
         }
         if size > fit::FEWEST_RECORDS && self.unfitted as f64 >= size as f64 * REFIT_SHARE {
-            let steps = if self.cold() {
+            let steps = if self.cold() && self.added <= 2 * self.capacity as u64 {
                 COLD_STEPS
             } else if (inputs.variables()..FEW_RECORDS).contains(&size) {
                 EARLY_STEPS
