@@ -122,7 +122,7 @@ fn regimes_are_correlated_through_their_parents() {
 #[test]
 fn every_transform_rises_and_can_be_undone() {
     let values: Vec<f64> = (1..50).map(|rank| -libm::exp(f64::from(rank) / 10.0)).collect();
-    let transforms = Standardization::candidates(&values);
+    let transforms = Standardization::candidates(&values, true);
     assert!(transforms.len() > 4);
     for (transform, value) in transforms.into_iter().flat_map(|t| [-1e4, -20.0, -1.0, 300.0].map(|value| (t, value))) {
         assert!((transform.invert(transform.apply(value)) - value).abs() < 1e-9 * value.abs());
