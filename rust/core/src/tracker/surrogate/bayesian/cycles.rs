@@ -20,6 +20,8 @@ const SHARES: [f64; 2] = [0.06, 0.8];
 const DECISIVE: f64 = 2.0;
 /// The most by which a known period is varied.
 const REFINEMENT: f64 = 0.06;
+/// Periods that one search tries.
+const MOST_TRIED: usize = 5;
 
 fn periods(regression: &Regression, posterior: &Posterior, random: &mut Random) -> Vec<f64> {
     let Regression { records, covariance, gram, .. } = regression;
@@ -58,11 +60,18 @@ fn periods(regression: &Regression, posterior: &Posterior, random: &mut Random) 
 pub fn search(regression: &mut Regression, posterior: &mut Posterior, inputs: &Inputs, random: &mut Random) {
     let start = regression.covariance.clone();
     let mut best = posterior.evidence() + if start.period().is_some() { 0.0 } else { DECISIVE };
-    for period in periods(regression, posterior, random) {
+    let records = &regression.records;
+    let longest = (SHARES[1] * (records[records.len() - 1].time() - records[0].time()))
+        .max(start.period().unwrap_or(0.0) * (1.0 + REFINEMENT));
+    let (mut known, mut periods) = (start.period(), periods(regression, posterior, random));
+    for _ in 0..MOST_TRIED {
+        let Some(period) = periods.pop().filter(|&period| period <= longest) else { break };
         let covariance = std::mem::replace(&mut regression.covariance, start.clone().with_cycle(inputs, period));
         let (gram, cyclic) = (std::mem::take(&mut regression.gram), regression.posterior());
         if cyclic.evidence() > best {
             (best, *posterior) = (cyclic.evidence(), cyclic);
+            // A first period is often too short, so it goes on in a direction that pays, in strides that double.
+            periods = vec![period * period / *known.get_or_insert(period / (1.0 + REFINEMENT))];
         } else {
             (regression.covariance, regression.gram) = (covariance, gram);
         }

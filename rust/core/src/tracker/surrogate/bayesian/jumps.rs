@@ -24,10 +24,10 @@ const RETRACTING: f64 = 4.0;
 const SHIFTS: [isize; 6] = [-3, -1, 1, 2, 3, 5];
 /// Records that a regime needs before a misfit of it means anything.
 const SETTLED: usize = 20;
-/// A start is tested in full if the squared standard scores from it on, less this much each, add up to so much.
-const ALLOWANCE: f64 = 1.5;
+/// A start is tested in full if the squared standard scores from it on, less an allowance each, add up to so much.
+/// Each allowance names so many starts. The larger finds a clear jump that follows a stretch of slight misfit.
+const ALLOWANCES: [(f64, usize); 2] = [(1.5, 4), (5.0, 2)];
 const SUSPICIOUS: f64 = 6.0;
-const MOST_STARTS: usize = 4;
 /// Instead of a jump, the model may be too sure by these factors: throughout, or only of late, at a cost in likelihood.
 const WIDER: [f64; 2] = [1.7, 3.0];
 const ROUGHER: [f64; 2] = [2.0, 8.0];
@@ -129,12 +129,17 @@ fn likeliest_jump(regression: &Regression, tail: &Tail, steady: &[Step]) -> Opti
     let first = (regression.ranges().pop()?.start + SETTLED).saturating_sub(tail.first);
     let starts = first..(size + 1).saturating_sub(if announced { 1 } else { FEWEST_AFTER });
     // Page's (1954) cumulative sum points to the few starts that are worth a full test.
-    let surprise =
-        |start: usize| steady[start..].iter().map(|step| step.square.min(TYPICAL * TYPICAL) - ALLOWANCE).sum::<f64>();
-    let mut starts: Vec<_> =
-        starts.map(|start| (surprise(start), start)).filter(|&(sum, _)| sum > SUSPICIOUS).collect();
-    starts.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let &(_, likeliest) = starts.first()?;
+    let suspects = |(allowance, count): (f64, usize)| {
+        let surplus = |step: &Step| step.square.min(TYPICAL * TYPICAL) - allowance;
+        let sums = starts.clone().map(|start| (steady[start..].iter().map(surplus).sum::<f64>(), start));
+        let mut sums: Vec<_> = sums.filter(|&(sum, _)| sum > SUSPICIOUS).collect();
+        sums.sort_by(|a, b| b.0.total_cmp(&a.0));
+        sums.into_iter().take(count).map(|(_, start)| start)
+    };
+    let mut starts: Vec<usize> = ALLOWANCES.into_iter().flat_map(suspects).collect();
+    let &likeliest = starts.first()?;
+    starts.sort_unstable();
+    starts.dedup();
     let likelihood = |change: &dyn Fn(&mut Matrix)| {
         let mut tail = tail.clone();
         change(&mut tail.covariance);
@@ -149,7 +154,7 @@ fn likeliest_jump(regression: &Regression, tail: &Tail, steady: &[Step]) -> Opti
     let without = wider.into_iter().chain(rougher).fold(steady.iter().map(|step| step.likelihood).sum(), f64::max);
     let needed = if announced { DATING } else { DECISIVE + WARINESS * regression.unconfirmed.min(MOST_UNCONFIRMED) };
     let (mut best, mut jump) = (without + needed, None);
-    for (_, start) in starts.into_iter().take(MOST_STARTS) {
+    for start in starts {
         let shift = quantile(&mut tail.residuals[start..].to_vec(), 0.5);
         for kept in KEPT {
             let likelihood = likelihood(&|covariance| {
@@ -159,6 +164,10 @@ fn likeliest_jump(regression: &Regression, tail: &Tail, steady: &[Step]) -> Opti
                 }
             });
             if likelihood > best {
+                // An outlier just before it was its first sign.
+                let start = (start.saturating_sub(FEWEST_AFTER).max(first)..start)
+                    .find(|&at| steady[at].excess > 0.0)
+                    .unwrap_or(start);
                 (best, jump) = (likelihood, Some((regression.records[tail.first + start].time(), kept)));
             }
         }
