@@ -1,4 +1,4 @@
-"""Twelve simulated engineering jobs. Each draws its instance from a generator. The library is not tuned on them."""
+"""Twelve simulated engineering jobs. Each draws its instance from a generator."""
 
 from collections.abc import Callable
 from typing import Any
