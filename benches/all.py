@@ -24,6 +24,7 @@ TIMINGS = [
 EVALUATIONS = [
     "tracker/static.py --only evaluations ablations recovery",
     "tracker/changing.py",
+    "tracker/changing.py --held-out --runs 5",
     "tracker/changing.py --against ablations",
     "tracker/model.py --only long_run ring categorical overhead",
     "tracker/pbo.py",
@@ -31,6 +32,8 @@ EVALUATIONS = [
     "tracker/reports.py",
     "tracker/reports.py --without bayesian",
     "jobs/table.py --batches --context --ablation",
+    "jobs/table.py --held-out",
+    "jobs/table.py --no-peers --pieces",
     "jobs/sampler.py",
     "spaces.py --only recovery",
     "service.py --only logs context shards known",

@@ -12,12 +12,11 @@ import ecga
 sys.path.append(str(Path(__file__).parents[1] / "benches/jobs"))
 import peers
 import table
-from catalogue import JOBS
 from job import Job, cheapest_path, every_point, path_cost
 from play import Mode, Reference, play_peer, play_tracker
 
 
-@pytest.mark.parametrize("name", JOBS)
+@pytest.mark.parametrize("name", table.EVERY_JOB)
 def test_a_climber_on_the_truth_never_beats_the_reference(name):
     job, reference = table.instance(name, 0)
     now, lowest, costs = reference.times[20], reference.lowest[20], []

@@ -1,4 +1,4 @@
-"""The true regret of the tracker's recommendation on twelve simulated jobs, as a Markdown table.
+"""The true regret of the tracker's recommendation on simulated jobs, as a Markdown table.
 
 A regret of 100 is that of a typical random point. Each peer has the setting that did best on that job, in hindsight.
 The peers' scores are kept in a file, under a digest of the code that they depend on.
@@ -15,11 +15,13 @@ import numpy as np
 import optuna
 import peers
 from catalogue import JOBS
+from held_out import HELD_OUT
 from job import Job
 from play import CHECKS, Mode, Reference, check_times, play_peer, play_tracker
 from scipy.stats import gmean
 
 HERE = Path(__file__).parent
+EVERY_JOB = JOBS | HELD_OUT
 SOLVED = 0.1  # in a ratio, a smaller regret counts as this
 PIECES = [
     "drift",
@@ -42,7 +44,7 @@ VARIATIONS = {
 
 @cache
 def instance(name: str, seed: int) -> tuple[Job, Reference]:
-    job = JOBS[name](np.random.default_rng([seed, 2]))
+    job = EVERY_JOB[name](np.random.default_rng([seed, 2]))
     return job, Reference(job)
 
 
@@ -64,7 +66,7 @@ class PeerScores:
         self.code = "".join(map(inspect.getsource, parts)) + f"{CHECKS} {optuna.__version__}"
 
     def of_run(self, name: str, peer: str, setting: str, seed: int) -> list[float]:
-        digest = hashlib.sha256((self.code + inspect.getsource(JOBS[name])).encode()).hexdigest()[:12]
+        digest = hashlib.sha256((self.code + inspect.getsource(EVERY_JOB[name])).encode()).hexdigest()[:12]
         if (key := f"{name} {peer} {setting} {seed} {digest}") not in self.scores:
             job, reference = instance(name, seed)
             solver = peers.settings(job.budget)[peer][setting](job.space, seed)
@@ -86,7 +88,10 @@ def row(*cells: object) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=JOBS, default=list(JOBS), metavar="JOB")
+    which = parser.add_mutually_exclusive_group()
+    which.add_argument("--only", nargs="+", choices=EVERY_JOB, default=list(JOBS), metavar="JOB")
+    text = "take the jobs that are held out of the design"
+    which.add_argument("--held-out", dest="only", action="store_const", const=list(HELD_OUT), help=text)
     parser.add_argument("--runs", type=int, default=10)
     parser.add_argument("--cache", type=Path, default=HERE / "peers.json", help="the file of the peers' scores")
     parser.add_argument("--no-peers", action="store_true", help="leave out the peers")
@@ -117,7 +122,7 @@ def main() -> None:
         for label, regret in compared.items():
             ratios.setdefault(label, []).append(max(regret, SOLVED) / max(regrets.mean(), SOLVED))
             cells[label] = f"{ratios[label][-1]:.2f}"
-        row(name, *[JOBS[name].__doc__] * options.describe, *(cells.get(title, "") for title in titles))
+        row(name, *[EVERY_JOB[name].__doc__] * options.describe, *(cells.get(title, "") for title in titles))
     means = (f"**{gmean(ratios[title]):.2f}**" if title in ratios else "" for title in titles)
     row("Geometric mean", *[""] * options.describe, *means)
 

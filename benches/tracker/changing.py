@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 from contenders import PEERS, Contender, tracker
+from held_out_scenarios import HELD_OUT
 from scenarios import SEEN, UNSEEN
 from world import World
 
@@ -13,11 +14,12 @@ import ecga
 from ecga.algorithms import TRACKER_PARTS
 
 SCENARIOS = SEEN | UNSEEN
+EVERY_SCENARIO = SCENARIOS | HELD_OUT
 ABLATIONS = {f"no {part}": partial(tracker, algorithm=ecga.Tracker(without=(part,))) for part in TRACKER_PARTS}
 
 
 def mean_error(name: str, runs: int, contender: Contender) -> float:
-    worlds = [World(SCENARIOS[name], seed) for seed in range(runs)]
+    worlds = [World(EVERY_SCENARIO[name], seed) for seed in range(runs)]
     for seed, world in enumerate(worlds):
         contender(world, seed)
     return float(np.mean([world.error() for world in worlds]))
@@ -26,7 +28,10 @@ def mean_error(name: str, runs: int, contender: Contender) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--against", choices=["peers", "ablations"], default="peers")
-    parser.add_argument("--only", nargs="+", choices=list(SCENARIOS), default=list(SCENARIOS))
+    which = parser.add_mutually_exclusive_group()
+    which.add_argument("--only", nargs="+", choices=EVERY_SCENARIO, default=list(SCENARIOS), metavar="SCENARIO")
+    text = "take the scenarios that are held out of the design"
+    which.add_argument("--held-out", dest="only", action="store_const", const=list(HELD_OUT), help=text)
     parser.add_argument("--runs", type=int, default=3)
     arguments = parser.parse_args()
     rivals = PEERS if arguments.against == "peers" else ABLATIONS
