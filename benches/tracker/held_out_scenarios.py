@@ -6,7 +6,6 @@ from itertools import count
 import numpy as np
 from numpy.random import Generator
 from scenarios import Epochs, Scenario, patterns, recurring, summed, wandering
-from scipy.optimize import Bounds, LinearConstraint, milp
 
 
 def bookings(rng: Generator, requests: int) -> Epochs:
@@ -88,35 +87,19 @@ def lot_sizing(rng: Generator, weeks: int) -> Epochs:
         demand[first : first + 13] = rng.gamma(2, 3, 13)
 
 
-def critical_path(rng: Generator, stages: int, width: int) -> Epochs:
-    """Pay to halve some tasks of a project, which lasts as long as its longest path; some estimates are revised."""
-    tasks = rng.permutation(stages * width).reshape(stages, width)
-    waits_for = rng.random((stages - 1, width, width)).argsort(axis=2)[:, :, :2]
-    days, prices = rng.uniform([[2], [0.2]], [[10], [1.5]], (2, tasks.size))
+def critical_path(rng: Generator, crews: int, length: int) -> Epochs:
+    """Pay to halve some tasks of a project, which lasts until its last crew is done; some estimates are revised."""
+    tasks, plans = rng.permutation(crews * length).reshape(crews, length), patterns(length)
+    days, prices = rng.uniform([[2], [0.2]], [[10], [1.0]], (2, tasks.size))
 
     def value(days: np.ndarray, x: np.ndarray) -> np.ndarray:
-        lasts = (days * (1 - x / 2))[:, tasks]
-        ends = lasts[:, 0]
-        for stage, earlier in enumerate(waits_for, 1):
-            ends = ends[:, earlier].max(axis=2) + lasts[:, stage]
-        return -ends.max(axis=1) - x @ prices
+        return -(days * (1 - x / 2))[:, tasks].sum(axis=2).max(axis=1) - x @ prices
 
-    # An integer programme in which tasks are halved, when each ends, and when the project does.
-    halved, end, (finish,) = np.split(np.eye(2 * tasks.size + 1), [tasks.size, 2 * tasks.size])
-    later = np.repeat(tasks[1:], 2)
-    sooner = np.take_along_axis(tasks[:-1], waits_for.reshape(stages - 1, -1), axis=1).ravel()
-    binary = halved.sum(axis=0)
     while True:
-        shortened = end + days[:, None] / 2 * halved
-        rows = np.vstack([shortened, shortened[later] - end[sooner], finish - end[tasks[-1]]])
-        plan = milp(
-            prices @ halved + finish,
-            constraints=LinearConstraint(rows, np.concatenate([days, days[later], np.zeros(width)])),
-            integrality=binary,
-            bounds=Bounds(0, np.where(binary, 1, np.inf)),
-            options={"mip_rel_gap": 0},
-        )
-        yield partial(value, days.copy()), value(days, plan.x[None, : tasks.size] > 0.5)[0]
+        lasts, paid = days[tasks] @ (1 - plans / 2).T, prices[tasks] @ plans.T
+        deadlines = lasts.ravel()
+        least_paid = np.where(lasts <= deadlines[:, None, None], paid, np.inf).min(axis=2).sum(axis=1)
+        yield partial(value, days.copy()), -(deadlines + least_paid).min()
         days[rng.choice(tasks.size, 6, replace=False)] = rng.uniform(2, 10, 6)
 
 
@@ -126,5 +109,5 @@ HELD_OUT = {
     "commitment": Scenario(lambda rng: recurring(rng, commitment(rng, 5, 16), 4), 80, 3000),
     "parity": Scenario(lambda rng: parity(rng, 60), 60, 4000),
     "lot-sizing": Scenario(lambda rng: lot_sizing(rng, 104), 104, 3000),
-    "critical-path": Scenario(lambda rng: critical_path(rng, 8, 6), 48, 2500),
+    "critical-path": Scenario(lambda rng: critical_path(rng, 6, 8), 48, 2500),
 }
