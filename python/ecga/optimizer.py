@@ -131,7 +131,21 @@ class Optimizer:
             timeout: Seconds after which a call fails, and its process is ended. Calls are made in another process,
                 even without `workers`.
         """
-        run = self._prepare(fun, Options.among(locals()), finite=True)
+        options = Options(
+            max_evals=max_evals,
+            max_time=max_time,
+            target=target,
+            batch=batch,
+            batch_size=batch_size,
+            constraints=constraints,
+            known_constraints=known_constraints,
+            workers=workers,
+            callback=callback,
+            progress=progress,
+            catch=catch,
+            timeout=timeout,
+        )
+        run = self._prepare(fun, options, finite=True)
         if all(limit is None for limit in (max_evals, max_time, target, callback)):
             raise ValueError("the run needs a limit: give max_evals, max_time, target or a callback")
         with run.started():
@@ -161,7 +175,21 @@ class Optimizer:
         are those of `run`.
         """
         count = _checks.integer("every", every)
-        return self._prepare(fun, Options.among(locals()), finite=False).stretches(count)
+        options = Options(
+            max_evals=max_evals,
+            max_time=max_time,
+            target=target,
+            batch=batch,
+            batch_size=batch_size,
+            constraints=constraints,
+            known_constraints=known_constraints,
+            workers=workers,
+            callback=callback,
+            progress=progress,
+            catch=catch,
+            timeout=timeout,
+        )
+        return self._prepare(fun, options, finite=False).stretches(count)
 
     def _prepare(self, fun: Function, options: Options, *, finite: bool) -> Run:
         objective = adapt(fun, options.constraints, options.batch, self._layout, self.direction)

@@ -2,12 +2,12 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from threading import RLock
-from typing import TYPE_CHECKING, Any, Protocol, Self
+from typing import TYPE_CHECKING, Any, Protocol
 
 from ecga import _checks, _core
 from ecga._layout import Layout
@@ -34,7 +34,7 @@ MESSAGES = {
 }
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Options:
     """The keywords of `Optimizer.run`, checked."""
 
@@ -50,11 +50,6 @@ class Options:
     progress: bool
     catch: Catch
     timeout: float | None
-
-    @classmethod
-    def among(cls, arguments: Mapping[str, Any]) -> Self:
-        """Picks them by name from a call's arguments."""
-        return cls(**{field.name: arguments[field.name] for field in fields(cls)})
 
     @property
     def only_target(self) -> bool:
