@@ -1,9 +1,9 @@
 //! The published algorithms: generational strategies assembled from a few orthogonal parts.
 
 mod agenda;
-mod history;
 mod nearest;
 mod niching;
+mod past_models;
 mod population;
 mod replacement;
 mod selection;
@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 pub use settings::{ImmigrantSource, OnChange, Replacement, Settings, Variation};
 
 use self::agenda::{Agenda, Member};
-use self::history::History;
+use self::past_models::PastModels;
 use self::population::Population;
 use self::stages::Stage;
 use crate::bits::Rows;
@@ -45,7 +45,7 @@ pub struct Generational {
     brood: Population,
     stage: Stage,
     agenda: Agenda,
-    history: History,
+    past_models: PastModels,
     situation: Situation,
 }
 
@@ -65,7 +65,7 @@ impl Generational {
             brood: nobody,
             stage: Stage::Seed,
             agenda: Agenda::default(),
-            history: History::default(),
+            past_models: PastModels::default(),
             situation: Situation::new(start.space.bits()),
         };
         strategy.seed(start.points);
@@ -119,7 +119,7 @@ impl Strategy for Generational {
     }
 
     fn changed(&mut self) {
-        self.history.changed();
+        self.past_models.changed();
         self.parents.current.fill(false);
         match self.settings.on_change() {
             OnChange::Restart | OnChange::LastModel | OnChange::LastInformativeModel => self.restart(),
@@ -143,7 +143,7 @@ impl Strategy for Generational {
     }
 
     fn linkage(&self) -> Groups {
-        self.history.last.clone()
+        self.past_models.last.clone()
     }
 
     fn knowledge(&self) -> Knowledge {
@@ -159,7 +159,7 @@ impl Strategy for Generational {
     fn restore(&mut self, knowledge: Knowledge) {
         self.generation = knowledge.generation;
         if !knowledge.linkage.is_empty() {
-            self.history.record(model::complete(&knowledge.linkage, self.bits(), MAX_LEARNED_GROUP));
+            self.past_models.record(model::complete(&knowledge.linkage, self.bits(), MAX_LEARNED_GROUP));
         }
         self.seed(knowledge.solutions);
     }

@@ -59,7 +59,8 @@ pub struct Settings {
     pub immigrant_source: ImmigrantSource,
 }
 
-/// The plain ECGA.
+/// The plain ECGA. Outside tests, every setting comes from Python.
+#[cfg(test)]
 impl Default for Settings {
     fn default() -> Self {
         Self {

@@ -33,8 +33,8 @@ impl Generational {
         match self.stage {
             Stage::Scout => {
                 let linkage = Linkage::Reuse(match self.settings.on_change() {
-                    OnChange::LastInformativeModel => &self.history.informative,
-                    _ => &self.history.last,
+                    OnChange::LastInformativeModel => &self.past_models.informative,
+                    _ => &self.past_models.last,
                 });
                 let (rows, _) = variation::breed(&self.brood, &self.settings, linkage, &mut self.random, interrupt)?;
                 self.evaluate(Stage::Seed, rows);
@@ -49,7 +49,7 @@ impl Generational {
                 let (mut rows, groups) =
                     variation::breed(parents, settings, Linkage::Learn(&self.known), random, interrupt)?;
                 rows.push(variation::immigrants(parents, &self.space, settings, random).words());
-                self.history.record(groups);
+                self.past_models.record(groups);
                 self.evaluate(Stage::Offspring, rows);
             }
             Stage::Offspring if self.settings.on_change() == OnChange::Reevaluate => {
@@ -78,7 +78,6 @@ impl Generational {
     }
 
     pub(super) fn restart(&mut self) {
-        let reuses_model = self.settings.on_change() != OnChange::Restart && self.parents.len() > 0;
         if self.parents.len() == 0 {
             // Still the first brood: the user's points that were not yet evaluated stay.
             for (row, _) in self.brood.rows.iter_mut().zip(&self.brood.current).filter(|(_, current)| **current) {
@@ -88,6 +87,7 @@ impl Generational {
             return self.evaluate(Stage::Seed, rows);
         }
         let rows = self.space.population(self.settings.population_size, &mut self.random);
+        let reuses_model = self.settings.on_change() != OnChange::Restart;
         self.evaluate(if reuses_model { Stage::Scout } else { Stage::Seed }, rows);
     }
 
@@ -97,7 +97,7 @@ impl Generational {
         let mut stays = vec![false; size];
         let immigrants = if self.settings.keeps_parents() {
             let groups: Option<&Groups> =
-                (self.settings.replacement == Replacement::Srtr).then_some(&self.history.last);
+                (self.settings.replacement == Replacement::Srtr).then_some(&self.past_models.last);
             let (window, random) = (self.settings.window(self.bits()), &mut self.random);
             let occupants =
                 replacement::restricted_tournaments(&self.parents, &self.brood, window, groups, random, interrupt)?;

@@ -3,7 +3,7 @@ use proptest::prelude::*;
 use super::population;
 use crate::bits::{self, Rows};
 use crate::error::NEVER;
-use crate::generational::history::History;
+use crate::generational::past_models::PastModels;
 use crate::generational::population::{Population, keys};
 use crate::generational::replacement::{admit, restricted_tournaments};
 use crate::generational::{niching, selection, variation};
@@ -149,12 +149,12 @@ fn immigrants_replace_the_worst() {
 fn the_informative_model_is_the_latest_that_links_most_since_a_change() {
     let [whole, first, last, none] =
         [vec![vec![0, 1, 2]], vec![vec![0, 1], vec![2]], vec![vec![0], vec![1, 2]], vec![vec![0], vec![1], vec![2]]];
-    let mut history = History::default();
-    [&first, &whole, &last, &none].into_iter().for_each(|groups| history.record(groups.clone()));
-    assert_eq!((&history.informative, &history.last), (&whole, &none));
-    history.changed();
-    history.record(none);
-    assert_eq!(history.informative, whole);
-    [first, last.clone()].into_iter().for_each(|groups| history.record(groups));
-    assert_eq!(history.informative, last);
+    let mut past_models = PastModels::default();
+    [&first, &whole, &last, &none].into_iter().for_each(|groups| past_models.record(groups.clone()));
+    assert_eq!((&past_models.informative, &past_models.last), (&whole, &none));
+    past_models.changed();
+    past_models.record(none);
+    assert_eq!(past_models.informative, whole);
+    [first, last.clone()].into_iter().for_each(|groups| past_models.record(groups));
+    assert_eq!(past_models.informative, last);
 }
