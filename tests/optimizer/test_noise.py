@@ -56,6 +56,36 @@ def test_the_truth_lies_within_three_standard_errors(kind, algorithm, runs, eval
     assert kind == "drifting" or abs(np.median(errors / claimed.clip(1e-9))) < 0.7  # a steady drift leaves a lag
 
 
+@pytest.mark.parametrize("algorithm", ["tracker", UNAIDED, RACING], ids=["model", "race", "ecga"])
+@pytest.mark.parametrize("unit", [1e-300, 1e-200, 1e200, 1e306])
+def test_the_error_is_true_in_units_whose_squares_cannot_be_held(algorithm, unit):
+    rng = np.random.default_rng(0)
+    result = ecga.maximize(lambda x: unit * (x.sum() + rng.normal()), 6, algorithm=algorithm, max_evals=300, rng=0)
+    assert result.x.sum() >= 5
+    assert abs(result.fun / unit - result.x.sum()) < 3 * result.fun_err / unit < 2
+
+
+@pytest.mark.parametrize("algorithm", ["tracker", UNAIDED], ids=["model", "race"])
+@pytest.mark.parametrize("unbounded", [lambda x: x[0], lambda x: x.sum() >= 8], ids=["common", "rare"])
+def test_a_point_of_infinite_worth_wins_and_is_reported_so(algorithm, unbounded):
+    for seed, rng in generators(6):
+        opt = ecga.Optimizer(10, direction="minimize", algorithm=algorithm, rng=seed)
+        result = opt.run(lambda x, rng=rng: -math.inf if unbounded(x) else rng.normal() - x.sum(), max_evals=200)
+        assert unbounded(result.x)
+        assert result.fun == -math.inf
+
+
+def test_a_stray_infinity_is_no_answer():
+    for seed, rng in generators(4):
+
+        def throughput(x, rng=rng):
+            return math.inf if rng.random() < 0.02 else x.sum() + rng.normal()
+
+        results = list(optimizer("tracker", 8, rng=seed).track(throughput, every=1, max_evals=250))
+        assert all(math.isfinite(each.fun) for each in results[60:])
+        assert results[-1].x.sum() >= 7
+
+
 @both
 def test_an_exact_value_has_no_error(algorithm):
     result = optimizer(algorithm).run(ones, max_evals=300)

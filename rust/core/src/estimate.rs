@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::statistics::root_sum;
+
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Estimate {
     pub mean: f64,
@@ -19,6 +21,21 @@ impl Estimate {
         self.count = (self.count + 1.0).min(memory);
         let averaged = self.count > 1.0 && self.mean.is_finite();
         self.mean = if averaged { self.mean + (sample - self.mean) / self.count } else { sample };
+    }
+}
+
+/// An [`Estimate`] of a square, kept as its root so that it has the range of the samples.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub struct RootMeanSquare {
+    pub root: f64,
+    pub count: f64,
+}
+
+impl RootMeanSquare {
+    /// Takes a finite sample.
+    pub fn add(&mut self, sample: f64, memory: f64) {
+        self.count = (self.count + 1.0).min(memory);
+        self.root = root_sum([(1.0 - 1.0 / self.count, self.root), (1.0 / self.count, sample)]);
     }
 }
 

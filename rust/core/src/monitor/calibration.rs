@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::noise::Belief;
-use crate::estimate::Estimate;
+use crate::estimate::{Estimate, RootMeanSquare};
+use crate::statistics::root_sum;
 
 /// In checks. A model changes as it learns, so its old errors fade.
 const MEMORY: f64 = 48.0;
@@ -20,47 +21,47 @@ const FEWEST_REPEATS: u32 = 3;
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Calibration {
     residual: Estimate,
-    square: Estimate,
-    /// The variance that the assessments claimed.
-    claimed: Estimate,
+    size: RootMeanSquare,
+    /// The error that the assessments claimed.
+    claimed: RootMeanSquare,
 }
 
 impl Calibration {
     pub fn check(&mut self, assessed: Belief, value: f64) {
         let residual = value - assessed.mean;
-        if (residual * residual + assessed.variance).is_finite() {
+        if residual.is_finite() && assessed.error.is_finite() {
             self.residual.add(residual, MEMORY);
-            self.square.add(residual * residual, MEMORY);
-            self.claimed.add(assessed.variance, MEMORY);
+            self.size.add(residual, MEMORY);
+            self.claimed.add(assessed.error, MEMORY);
         }
     }
 
     /// Without the bias of earlier assessments, and with the error that they had beyond their claim and the `noise`.
     pub fn correct(&self, assessed: Belief, noise: f64) -> Belief {
         let Estimate { mean: bias, count } = self.residual;
-        if count < 2.0 {
+        let unit = self.size.root.max(noise);
+        if count < 2.0 || unit == 0.0 {
             return assessed;
         }
-        let scatter = (self.square.mean - bias * bias).max(0.0) * count / (count - 1.0);
-        let doubt = scatter.max(noise) / count;
+        let square = |value: f64| (value / unit).powi(2);
+        let scatter = (square(self.size.root) - square(bias)).max(0.0) * count / (count - 1.0);
+        let doubt = scatter.max(square(noise)) / count;
         // Empirical Bayes: there is no bias, unless the residuals show more than chance would.
-        let expected = bias * bias - BY_CHANCE * doubt;
+        let expected = square(bias) - BY_CHANCE * doubt;
         let share = if expected > 0.0 { expected / (expected + doubt) } else { 0.0 };
-        let unexplained = scatter * (1.0 - (2.0 / count).sqrt()) - noise - self.claimed.mean;
-        Belief {
-            mean: assessed.mean + share * bias,
-            variance: assessed.variance + share * doubt + unexplained.max(0.0),
-        }
+        let unexplained = scatter * (1.0 - (2.0 / count).sqrt()) - square(noise) - square(self.claimed.root);
+        let unbiased = Belief { mean: assessed.mean + share * bias, ..assessed };
+        unbiased.widened(unit * (share * doubt + unexplained.max(0.0)).sqrt())
     }
 }
 
 /// An assessment, with an error that allows for what so many `repeats` have shown; `None` if they override it.
 pub fn reconcile(assessed: Belief, repeated: Belief, repeats: u32) -> Option<Belief> {
     let apart = (assessed.mean - repeated.mean).abs();
-    let overridden = apart > (CONTRADICTION + SKEW / f64::from(repeats)) * repeated.error()
-        || repeated.variance <= assessed.variance;
-    let variance = assessed.variance.max(apart * apart - CONTRADICTION.powi(2) * repeated.variance);
-    (!overridden || repeats < FEWEST_REPEATS).then_some(Belief { variance, ..assessed })
+    let overridden =
+        apart > (CONTRADICTION + SKEW / f64::from(repeats)) * repeated.error || repeated.error <= assessed.error;
+    let error = assessed.error.max(root_sum([(1.0, apart), (-CONTRADICTION.powi(2), repeated.error)]));
+    (!overridden || repeats < FEWEST_REPEATS && apart.is_finite()).then_some(Belief { error, ..assessed })
 }
 
 #[cfg(test)]
@@ -73,9 +74,9 @@ mod tests {
         let (mut random, mut calibration, mut covered) = (Random::new(1), Calibration::default(), 0);
         let mut draw = || (random.unit() - 0.5) * 12f64.sqrt();
         for check in 0..220 {
-            let assessed = Belief { mean: 2.0 + 1.5 * draw(), variance: 0.01 };
-            let Belief { mean, variance } = calibration.correct(assessed, 1.0);
-            covered += u32::from(check >= 20 && mean.abs() <= 3.0 * variance.sqrt() && variance < 4.0);
+            let assessed = Belief { mean: 2.0 + 1.5 * draw(), error: 0.1 };
+            let Belief { mean, error } = calibration.correct(assessed, 1.0);
+            covered += u32::from(check >= 20 && mean.abs() <= 3.0 * error && error < 2.0);
             calibration.check(assessed, draw());
         }
         assert!(covered >= 190, "{covered}");
@@ -83,9 +84,10 @@ mod tests {
 
     #[test]
     fn repeats_override_an_assessment_that_they_contradict() {
-        let (assessed, repeated) = (Belief { mean: 5.0, variance: 0.01 }, |mean| Belief { mean, variance: 0.25 });
+        let (assessed, repeated) = (Belief { mean: 5.0, error: 0.1 }, |mean| Belief { mean, error: 0.5 });
         assert!(reconcile(assessed, repeated(3.0), 5).is_none());
         assert_eq!(reconcile(assessed, repeated(4.8), 4).unwrap().mean, 5.0);
-        assert!(reconcile(assessed, repeated(3.0), 1).unwrap().error() > 1.5);
+        assert!(reconcile(assessed, repeated(3.0), 1).unwrap().error > 1.5);
+        assert!(reconcile(assessed, Belief { mean: f64::NEG_INFINITY, error: 0.0 }, 1).is_none());
     }
 }

@@ -4,7 +4,6 @@ use std::ops::RangeInclusive;
 
 use super::Monitor;
 use super::failures::Failures;
-use super::incumbent::Incumbent;
 use super::sample::Evaluation;
 use crate::history::History;
 use crate::outcome::Outcome;
@@ -60,7 +59,8 @@ impl Monitor {
     fn start_afresh(&mut self) {
         let changed_at = self.changed_at;
         self.outdate();
-        (self.changed_at, self.incumbent) = (changed_at, Incumbent::new(self.settings.margin));
+        self.changed_at = changed_at;
+        self.incumbent.clear();
     }
 
     /// Drops all that was measured. The recommendation stays, without a value, and is not evaluated for one: the
@@ -88,5 +88,20 @@ impl Monitor {
             self.confidence = confidence.unwrap_or_default();
             self.race.iter_mut().for_each(|race| race.admit(Evaluation { row, outcome: *outcome, constraints: &[] }));
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::monitor::Settings;
+
+    #[test]
+    fn reaching_the_target_needs_no_margin_after_a_fresh_start() {
+        let settings = Settings { detect: true, noisy: None, margin: 10.0, repeats: false, starts: 0 };
+        let (mut monitor, worth) = (Monitor::new(settings), |value| Outcome::new(value, 0.0));
+        monitor.aim(Some(5.0));
+        monitor.restate(None);
+        assert_eq!([4.0, 5.0].map(|value| monitor.incumbent.worth_moving(worth(value), worth(1.0))), [false, true]);
     }
 }

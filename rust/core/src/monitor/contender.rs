@@ -1,5 +1,7 @@
 //! A point under noise, with what its repeats have shown.
 
+use std::f64::consts::SQRT_2;
+
 use serde::{Deserialize, Serialize};
 
 use super::noise::{Belief, FENCE, Level, Noise};
@@ -35,12 +37,12 @@ impl Conditions {
 
     /// Whether the noise is too large for its scale, as it is if an outlier got in before the scale was known.
     pub fn tainted(&self) -> bool {
-        self.of_value().variance() > (FENCE / 2.0 * self.scale()).powi(2)
+        self.of_value().deviation() > FENCE / 2.0 * self.scale()
     }
 
     /// Whether a value is an outlier.
     pub fn beyond_fence(&self, value: f64, level: Belief) -> bool {
-        let lag = if level.variance.is_finite() { 3.0 * level.error() } else { 0.0 };
+        let lag = if level.error.is_finite() { 3.0 * level.error } else { 0.0 };
         let fence = FENCE * self.scale() + lag;
         value != level.mean && (value - level.mean).abs() >= fence
     }
@@ -145,10 +147,10 @@ impl Contender {
 
     /// The value, then each constraint.
     pub fn beliefs(&self, conditions: &Conditions) -> impl Iterator<Item = Belief> {
-        let doubt = if self.repeats == 0 { 2.0 } else { 1.0 };
+        let doubt = if self.repeats == 0 { SQRT_2 } else { 1.0 };
         self.levels.iter().zip(&conditions.noises).map(move |(level, noise)| {
-            let Belief { mean, variance } = noise.belief(level, conditions.now);
-            Belief { mean, variance: doubt * variance }
+            let Belief { mean, error } = noise.belief(level, conditions.now);
+            Belief { mean, error: doubt * error }
         })
     }
 
@@ -159,7 +161,7 @@ impl Contender {
     /// The summed violation, if each constraint lay so many standard errors above its mean.
     pub fn violation(&self, errors: f64, conditions: &Conditions) -> f64 {
         // A constraint that has not been repeated yet is taken at its word.
-        let bound = |belief: Belief| if belief.variance.is_finite() { belief.bound(errors) } else { belief.mean };
+        let bound = |belief: Belief| if belief.error.is_finite() { belief.bound(errors) } else { belief.mean };
         self.beliefs(conditions).skip(1).map(|belief| bound(belief).max(0.0)).sum()
     }
 

@@ -24,6 +24,11 @@ impl Incumbent {
         Self { margin, target: None, held: None, former: None, waiting: None, previous: None }
     }
 
+    /// Forgets every point.
+    pub fn clear(&mut self) {
+        *self = Self { target: self.target, ..Self::new(self.margin) };
+    }
+
     /// Its outcome is a failure while it is stale.
     #[inline]
     pub fn held(&self) -> Option<&Sample> {

@@ -7,6 +7,7 @@ use super::noise::Belief;
 use super::sample::{Evaluation, Sample};
 use super::steps::median;
 use crate::estimate::update_rate;
+use crate::statistics::root_sum;
 
 /// In standard errors: a repeat this far off is repeated at once, and a mean this far off is a change.
 const SURPRISE: f64 = 2.5;
@@ -54,15 +55,16 @@ impl JumpTest {
         for (index, (level, noise)) in contender.beliefs(conditions).zip(&conditions.noises).enumerate() {
             let responses = self.surprises.iter().filter_map(|surprise| surprise.view().responses().nth(index));
             let (shift, scatter) = robust_shift(responses, level.mean);
-            let variance = (noise.variance().max(scatter * scatter) + (ROUNDING * level.mean).powi(2)) / count as f64;
-            let distance = Belief { mean: shift, variance }.lead(Belief { mean: 0.0, ..level });
+            let each = [noise.deviation().max(scatter), ROUNDING * level.mean];
+            let error = root_sum(each.map(|deviation| (1.0 / count as f64, deviation)));
+            let distance = Belief { mean: shift, error }.lead(Belief { mean: 0.0, ..level });
             let outlier = index == 0 && conditions.beyond_fence(level.mean + shift, level);
             let lenience = if index == 0 { 1.0 } else { CONSTRAINT_LENIENCE };
             if outlier || noise.calibrated() && distance > SURPRISE * lenience {
                 surprised = true;
                 jumped |= distance > JUMP * noise.caution();
                 // Repeats do not help once the doubt is about the old level.
-                resolvable |= variance > level.variance / 4.0;
+                resolvable |= error > level.error / 2.0;
             }
         }
         if count == 1 {
@@ -87,7 +89,8 @@ impl JumpTest {
 fn robust_shift(samples: impl Iterator<Item = f64>, level: f64) -> (f64, f64) {
     let mut offsets: Vec<f64> = samples.map(|sample| if sample == level { 0.0 } else { sample - level }).collect();
     let Some(&last) = offsets.last() else { return (0.0, 0.0) };
-    let (mean, middle) = (offsets.iter().sum::<f64>() / offsets.len() as f64, median(&mut offsets));
+    let (mean, middle) =
+        (offsets.iter().map(|offset| offset / offsets.len() as f64).sum::<f64>(), median(&mut offsets));
     let shift = mean.abs().min(middle.abs()).min(2.0 * last.abs());
     if offsets.len() < FEWEST || !middle.is_finite() {
         return (shift, 0.0);

@@ -173,7 +173,7 @@ impl Monitor {
 
     /// The standard deviation of the value, outliers apart; `None` while the objective is exact.
     fn noise(&self) -> Option<f64> {
-        self.race.as_ref().map(|race| race.conditions.of_value().variance().sqrt())
+        self.race.as_ref().map(|race| race.conditions.of_value().deviation())
     }
 
     /// Whether it asks for nothing until the strategy's own repeats disagree.

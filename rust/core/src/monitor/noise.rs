@@ -8,7 +8,8 @@ use std::array::from_fn;
 use serde::{Deserialize, Serialize};
 
 use super::steps::Steps;
-use crate::estimate::Estimate;
+use crate::estimate::{Estimate, RootMeanSquare};
+use crate::statistics::root_sum;
 
 /// The variance that a level gains in one evaluation, in units of the noise's: from none to drift alone.
 const DRIFTS: [f64; 7] = [0.0, 3e-5, 3e-4, 3e-3, 3e-2, 0.3, 3.0];
@@ -25,26 +26,27 @@ const CALIBRATION: f64 = 6.0;
 /// In typical steps, each about one standard deviation: farther off, a value is an outlier.
 pub const FENCE: f64 = 8.0;
 
-/// A mean and the variance of its error.
+/// A mean and its standard error. No variance is kept in the objective's units, where it could over- or underflow.
 #[derive(Debug, Clone, Copy)]
 pub struct Belief {
     pub mean: f64,
-    pub variance: f64,
+    pub error: f64,
 }
 
 impl Belief {
-    pub fn error(self) -> f64 {
-        self.variance.sqrt()
+    /// With another error that is independent of its own.
+    pub fn widened(self, by: f64) -> Self {
+        Self { error: root_sum([(1.0, self.error), (1.0, by)]), ..self }
     }
 
     /// So many standard errors above the mean.
     pub fn bound(self, errors: f64) -> f64 {
-        self.mean + errors * self.error()
+        self.mean + errors * self.error
     }
 
     /// How far it lies above another, in standard errors.
     pub fn lead(self, other: Self) -> f64 {
-        let lead = (self.mean - other.mean) / (self.variance + other.variance).sqrt();
+        let lead = (self.mean - other.mean) / self.widened(other.error).error;
         if lead.is_nan() { 0.0 } else { lead }
     }
 }
@@ -75,10 +77,10 @@ impl Level {
 /// Of the value, or of one constraint.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Noise {
-    /// For each rate of drift: the noise's variance, lately and in the long run, and the mean log of a prediction's
-    /// variance in units of that.
-    variances: [Estimate; DRIFTS.len()],
-    misfits: [Estimate; DRIFTS.len()],
+    /// For each rate of drift: the noise's deviation, lately and in the long run, and the mean log of a prediction's
+    /// variance in units of the noise's.
+    deviations: [RootMeanSquare; DRIFTS.len()],
+    misfits: [RootMeanSquare; DRIFTS.len()],
     spreads: [Estimate; DRIFTS.len()],
     weights: [f64; DRIFTS.len()],
     /// Between successive repeats of a point.
@@ -89,7 +91,7 @@ pub struct Noise {
 
 impl Noise {
     fn repeats(&self) -> f64 {
-        self.variances[0].count
+        self.deviations[0].count
     }
 
     pub fn calibrated(&self) -> bool {
@@ -102,13 +104,13 @@ impl Noise {
     }
 
     /// Zero before the first repeat.
-    pub fn variance(&self) -> f64 {
-        self.weights.iter().zip(&self.variances).map(|(weight, variance)| weight * variance.mean).sum()
+    pub fn deviation(&self) -> f64 {
+        root_sum((0..DRIFTS.len()).map(|model| (self.weights[model], self.deviations[model].root)))
     }
 
-    /// The variance that a level gains in one evaluation.
-    pub fn drift(&self) -> f64 {
-        (0..DRIFTS.len()).map(|model| self.weights[model] * self.variances[model].mean * DRIFTS[model]).sum()
+    /// The standard deviation of a level's drift over so many evaluations.
+    pub fn drift(&self, span: f64) -> f64 {
+        root_sum((0..DRIFTS.len()).map(|at| (self.weights[at] * DRIFTS[at] * span, self.deviations[at].root)))
     }
 
     pub fn forget_variance(&mut self) {
@@ -124,27 +126,26 @@ impl Noise {
     pub fn belief(&self, level: &Level, now: u64) -> Belief {
         let first = level.means[0];
         if !first.is_finite() || self.repeats() == 0.0 {
-            return Belief { mean: first, variance: if first.is_finite() { f64::INFINITY } else { 0.0 } };
+            return Belief { mean: first, error: if first.is_finite() { f64::INFINITY } else { 0.0 } };
         }
-        let average = |of: &dyn Fn(usize) -> f64| (0..DRIFTS.len()).map(|at| self.weights[at] * of(at)).sum::<f64>();
-        let mean = first + average(&|model| level.means[model] - first);
-        let variance = average(&|model| {
-            self.variances[model].mean * level.variance(model, now) + (level.means[model] - mean).powi(2)
-        });
+        let models = 0..DRIFTS.len();
+        let mean = first + models.clone().map(|at| self.weights[at] * (level.means[at] - first)).sum::<f64>();
+        let within = models.clone().map(|at| (self.weights[at] * level.variance(at, now), self.deviations[at].root));
+        let between = models.map(|at| (self.weights[at], level.means[at] - mean));
         // As Student's t does, for a variance that few repeats have shown.
-        Belief { mean, variance: variance * self.caution() }
+        Belief { mean, error: root_sum(within.chain(between)) * self.caution().sqrt() }
     }
 
     /// Takes a repeat into its level and into the noise.
     pub fn update(&mut self, level: &mut Level, sample: f64, now: u64) {
-        if !(sample - level.means[0]).powi(2).is_finite() {
+        if level.means.iter().any(|mean| !(sample - mean).is_finite()) {
             *level = Level::new(sample, now);
             return;
         }
         for model in 0..DRIFTS.len() {
             let (prior, innovation) = (level.variance(model, now), sample - level.means[model]);
-            self.variances[model].add(innovation * innovation / (prior + 1.0), MEMORY);
-            self.misfits[model].add(innovation * innovation / (prior + 1.0), DRIFT_MEMORY);
+            self.deviations[model].add(innovation / (prior + 1.0).sqrt(), MEMORY);
+            self.misfits[model].add(innovation / (prior + 1.0).sqrt(), DRIFT_MEMORY);
             self.spreads[model].add(libm::log(prior + 1.0), DRIFT_MEMORY);
             level.variances[model] = prior / (prior + 1.0);
             level.means[model] += level.variances[model] * innovation;
@@ -152,7 +153,7 @@ impl Noise {
         level.time = now;
         // The log likelihood of each rate, with the noise's variance profiled out.
         let scores: [f64; DRIFTS.len()] = from_fn(|model| {
-            let misfit = libm::log(self.misfits[model].mean.max(f64::MIN_POSITIVE)) + self.spreads[model].mean;
+            let misfit = 2.0 * libm::log(self.misfits[model].root.max(f64::MIN_POSITIVE)) + self.spreads[model].mean;
             -0.5 * self.misfits[model].count * misfit + if model == 0 { STEADY_ODDS } else { 0.0 }
         });
         let best = scores.into_iter().fold(f64::MIN, f64::max);
@@ -176,9 +177,9 @@ mod tests {
             truth += drift * draw();
             noise.update(&mut level, truth + draw(), now);
             let belief = noise.belief(&level, now);
-            covered += f64::from(u8::from((belief.mean - truth).abs() <= 3.0 * belief.error())) / 400.0;
+            covered += f64::from(u8::from((belief.mean - truth).abs() <= 3.0 * belief.error)) / 400.0;
         }
-        (noise.variance().sqrt(), noise.belief(&level, 4000).error(), covered)
+        (noise.deviation(), noise.belief(&level, 4000).error, covered)
     }
 
     #[test]

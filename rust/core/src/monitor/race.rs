@@ -8,6 +8,7 @@ use super::jump::{JumpTest, Ruling};
 use super::noise::{Belief, FENCE};
 use super::sample::{Evaluation, Sample};
 use crate::bits::Row;
+use crate::outcome::Outcome;
 
 const MOST_CHALLENGERS: usize = 16;
 /// Those that lost stay for a while, so that later draws add to their repeats.
@@ -43,6 +44,10 @@ pub struct Race {
     former_value: Option<f64>,
 }
 
+fn unbeatable(outcome: Outcome) -> bool {
+    outcome.value == f64::INFINITY && outcome.feasible()
+}
+
 impl Race {
     /// `draw` is the best so far, by a single evaluation.
     pub fn new(draw: Evaluation, now: u64, step: f64) -> Self {
@@ -72,6 +77,12 @@ impl Race {
     /// The point whose level may have jumped.
     pub fn suspect(&self) -> Option<&[u64]> {
         self.jump_test.suspect()
+    }
+
+    /// Whether a feasible point of infinite worth leads or challenges. No model can rank that.
+    pub fn unbounded(&self) -> bool {
+        let racing = self.contenders.iter().enumerate().filter(|(at, each)| *at == 0 || each.challenge.is_some());
+        racing.filter_map(|(_, contender)| contender.last.as_ref()).any(|last| unbeatable(last.outcome))
     }
 
     /// Keeps the repeats of this point, and keeps them current.
@@ -111,8 +122,9 @@ impl Race {
         self.contenders.len() - 1
     }
 
-    /// Takes any evaluation that succeeded; with `open`, a draw may challenge. Returns those that show a jump, if any.
+    /// Takes any evaluation that succeeded; with `open`, any draw may challenge. Returns those that show a jump, if any.
     pub fn take(&mut self, evaluation: Evaluation, open: bool) -> Option<Vec<Sample>> {
+        let open = open || unbeatable(evaluation.outcome);
         if self.contenders.is_empty() {
             self.begin(evaluation);
         }
@@ -156,7 +168,7 @@ impl Race {
             && contender.challenge.is_none()
             && !contender.is(&self.recommended)
             && self.suspect() != Some(row);
-        let vague = |value: Belief| value.variance > 2.0 * noise.caution() * noise.variance();
+        let vague = |value: Belief| value.error > (2.0 * noise.caution()).sqrt() * noise.deviation();
         if idle
             && self.conditions.now > contender.sampled_at + 4 * INTERVAL
             && contender.value(&self.conditions).is_some_and(vague)
@@ -200,7 +212,8 @@ impl Race {
 
     fn consider(&mut self, draw: Evaluation) {
         let (leader, conditions) = (&self.contenders[0], &self.conditions);
-        let Some(level) = leader.value(conditions) else {
+        let unknown = unbeatable(draw.outcome).then_some(Belief { mean: 0.0, error: f64::INFINITY });
+        let Some(level) = leader.value(conditions).or(unknown) else {
             self.contenders[0] = Contender::drawn(draw, &mut self.conditions);
             return;
         };
@@ -211,7 +224,7 @@ impl Race {
         }
         let mut contender = Contender::drawn(draw, &mut self.conditions);
         contender.challenge = Some(value);
-        let drawn = Belief { mean: value, variance: self.conditions.of_value().variance() };
+        let drawn = Belief { mean: value, error: self.conditions.of_value().deviation() };
         contender.repeats = u32::from(drawn.lead(level) > OUTRIGHT);
         self.enter(contender);
         let challengers = (1..self.contenders.len()).filter(|&at| self.contenders[at].challenge.is_some());
@@ -246,7 +259,7 @@ impl Race {
         let won = feared < shortfall || feared == shortfall && lead > if over { -LOSING } else { WINNING };
         if won && self.credible(challenger, value.mean, level) {
             // A narrow win is mostly luck, and a wide one is not.
-            let luck = if feared == shortfall { (OUTRIGHT - lead).min(lead).max(0.0) * value.error() } else { 0.0 };
+            let luck = if feared == shortfall { (OUTRIGHT - lead).min(lead).max(0.0) * value.error } else { 0.0 };
             self.contenders.swap(0, position);
             self.contenders[0].challenge = None;
             self.contenders[0].discount(luck);
@@ -258,7 +271,7 @@ impl Race {
         } else if !won
             && (over
                 || hoped > shortfall
-                || hoped == shortfall && (lead < LOSING || value.mean == level.mean && value.variance == 0.0))
+                || hoped == shortfall && (lead < LOSING || value.mean == level.mean && value.error == 0.0))
         {
             self.retire(position);
         }
@@ -310,6 +323,9 @@ impl Race {
         if self.contenders[0].violation(HOLDING, conditions) > 0.0 && outcome.violation > 0.0 {
             return f64::MIN / 2.0 * (1.0 - 1.0 / (2.0 + outcome.violation));
         }
+        if unbeatable(outcome) {
+            return f64::MAX;
+        }
         let mean = outcome.value + (contender.challenge.unwrap_or(outcome.value) - outcome.value) / (repeats + 1.0);
         let level = self.contenders[0].value(conditions).map_or(0.0, |level| level.mean);
         let promise = (mean - level) * (repeats + 1.0).sqrt() / (1 + out) as f64;
@@ -351,7 +367,7 @@ impl Race {
         }
         let challenger = self.most_promising(|contender| out(&contender.row) <= contender.repeats as usize, out);
         let challenger = challenger.map(|position| &self.contenders[position]).filter(|challenger| {
-            let doubt = |contender: &Contender| contender.value(conditions).map_or(0.0, |value| value.variance);
+            let doubt = |contender: &Contender| contender.value(conditions).map_or(0.0, |value| value.error);
             let vaguer = challenger.support >= 2 && doubt(leader) > doubt(challenger);
             let had_its_turn = leader.sampled_at == conditions.now || out(&leader.row) > 0;
             had_its_turn || !(vaguer || self.leader_unsure() || self.overtaken(challenger))

@@ -53,7 +53,7 @@ pub(super) struct Confidence {
 
 impl From<&Assessment> for Belief {
     fn from(assessment: &Assessment) -> Self {
-        Self { mean: assessment.outcome.value, variance: assessment.error * assessment.error }
+        Self { mean: assessment.outcome.value, error: assessment.error }
     }
 }
 
@@ -90,7 +90,7 @@ impl Monitor {
         let Some(race) = self.race.as_mut().filter(|_| !self.incumbent.stale()) else { return };
         let favourite = strategy.favourite(interrupt);
         let eligible = |row: &[u64]| !self.failures.barred(row) && strategy.situation().allows(space, row);
-        self.favourite = favourite.filter(|favourite| eligible(&favourite.row));
+        self.favourite = favourite.filter(|favourite| eligible(&favourite.row) && !race.unbounded());
         if let Some(favourite) = &self.favourite {
             race.appoint(&favourite.row);
         }
@@ -143,8 +143,8 @@ fn measure(row: &[u64], race: &Race) -> Option<(Outcome, Confidence)> {
 /// By a model, as corrected by its earlier errors and by the point's repeats.
 fn assess(favourite: &Assessment, calibration: &Calibration, race: &Race) -> (Outcome, Confidence) {
     let conditions = &race.conditions;
-    let mut value = calibration.correct(favourite.into(), conditions.of_value().variance());
-    let mut lag = DRIFT_LAG * conditions.of_value().drift();
+    let mut value = calibration.correct(favourite.into(), conditions.of_value().deviation());
+    let mut lag = conditions.of_value().drift(DRIFT_LAG);
     let (mut violation, mut borderline) = (favourite.outcome.violation, favourite.feasibility < FEASIBLE);
     let mut confidence = Confidence::default();
     if let Some(contender) = race.get(&favourite.row)
@@ -157,13 +157,13 @@ fn assess(favourite: &Assessment, calibration: &Calibration, race: &Race) -> (Ou
             (violation, borderline, confidence) = (outcome.violation, !holds, measured);
         }
     }
-    value.variance += lag;
-    (Outcome::new(value.mean, violation), Confidence { error: with_outliers(value, race), borderline, ..confidence })
+    let error = with_outliers(value.widened(lag), race);
+    (Outcome::new(value.mean, violation), Confidence { error, borderline, ..confidence })
 }
 
 /// The standard error of a typical value, widened so that three of it cover the mean too.
 fn with_outliers(value: Belief, race: &Race) -> f64 {
-    (value.variance + (race.conditions.of_value().excess.mean / 2.0).powi(2)).sqrt()
+    value.widened(race.conditions.of_value().excess.mean / 2.0).error
 }
 
 fn worth_confirming(row: &[u64], target: f64, race: &Race) -> bool {
