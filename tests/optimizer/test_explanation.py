@@ -46,6 +46,28 @@ def test_predictions_are_near_the_truth_and_know_how_near(sd, seed):
     assert std.mean() < 0.8
 
 
+@pytest.mark.parametrize("sd", [0, 0.3])
+@pytest.mark.parametrize(
+    ("space", "value", "kind"),
+    [
+        (ecga.Real(0, 1, size=5), lambda x: -np.exp(2 * abs(x - 0.4).sum(axis=-1)), float),
+        (20, ecga.problems.trap(4, 5).shuffled(0, flip=True), bool),
+    ],
+    ids=["steep", "trap"],
+)
+def test_predictions_far_from_the_search_know_that_they_extrapolate(space, value, kind, sd):
+    errors, claimed = [], []
+    for seed in range(4):
+        opt, rng = ecga.Optimizer(space, direction="maximize", rng=seed), np.random.default_rng(seed)
+        opt.run(lambda x, rng=rng: value(x) + rng.normal(0, sd), max_evals=80)
+        points = rng.random((100, 5)) if kind is float else rng.random((100, 20)) < 0.5
+        mean, std = opt.predict(points)
+        errors += abs(mean - value(points)).tolist()
+        claimed += std.tolist()
+    assert np.mean(np.less_equal(errors, np.multiply(3, claimed))) >= 0.9
+    assert np.mean(claimed) < 2.5 * np.mean(errors)
+
+
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("sd", [0, 0.3])
 def test_importance_interactions_and_runners_up_are_in_the_users_names_and_units(sd, seed):

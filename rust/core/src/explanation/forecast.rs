@@ -4,9 +4,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use rustc_hash::FxHashMap;
 
+use super::extrapolation::Extrapolation;
 use crate::bits::Row;
 use crate::ensure;
-use crate::error::{Error, Interrupt, Result};
+use crate::error::{Interrupt, Result, poll};
 use crate::history::Observation;
 use crate::optimizer::Optimizer;
 use crate::outcome::Outcome;
@@ -21,9 +22,14 @@ pub const LATENCY: u64 = 32;
 
 pub type Timed<'a> = (u64, &'a Observation);
 
-/// The latest fit, with the time and the epoch that it is of.
+/// The latest of something that takes long to make, with the time and the epoch that it is of.
+type Latest<T> = Mutex<Option<([u64; 2], Arc<T>)>>;
+
 #[derive(Debug, Default)]
-pub struct Kept(Mutex<Option<([u64; 2], Arc<Retrospect>)>>);
+pub struct Kept {
+    fit: Latest<Retrospect>,
+    extrapolation: Latest<Extrapolation>,
+}
 
 pub struct Forecast<'a> {
     pub optimizer: &'a Optimizer,
@@ -85,12 +91,33 @@ impl<'a> Forecast<'a> {
         )
     }
 
-    fn fit(&self) -> Result<Arc<Retrospect>> {
-        let (history, mut kept) = (&self.situation.history, self.kept.0.lock().unwrap_or_else(PoisonError::into_inner));
-        let moment = [history.now(), self.situation.epoch];
-        if let Some((_, fit)) = kept.as_ref().filter(|(then, _)| *then == moment) {
-            return Ok(fit.clone());
+    fn current<T>(&self, latest: &Latest<T>, make: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
+        let mut latest = latest.lock().unwrap_or_else(PoisonError::into_inner);
+        let moment = [self.situation.history.now(), self.situation.epoch];
+        match latest.as_ref().filter(|(then, _)| *then == moment) {
+            Some((_, made)) => Ok(made.clone()),
+            None => Ok(latest.insert((moment, Arc::new(make()?))).1.clone()),
         }
+    }
+
+    fn fit(&self) -> Result<Arc<Retrospect>> {
+        self.current(&self.kept.fit, || {
+            let (observations, changes) = self.evidence();
+            self.fit_to(&observations, &changes, self.situation.history.now())
+        })
+    }
+
+    fn extrapolation(&self) -> Result<Arc<Extrapolation>> {
+        self.current(&self.kept.extrapolation, || {
+            let ((observations, changes), now) = (self.evidence(), self.situation.history.now());
+            let since = changes.last().copied().unwrap_or(0);
+            Extrapolation::new(self.space, &observations, since, |rest| self.fit_to(rest, &changes, now))
+        })
+    }
+
+    /// The observations that a fit for now rests on, and the times of the changes among them.
+    fn evidence(&self) -> (Vec<Timed<'a>>, Vec<u64>) {
+        let history = &self.situation.history;
         let changes: Vec<u64> = self.changes.iter().rev().take(REGIMES).rev().map(|&(_, time)| time).collect();
         let present: Vec<_> = self.present().collect();
         // The latest say most of now, and the others most of the space.
@@ -108,9 +135,7 @@ impl<'a> Forecast<'a> {
             if sure.len() < past.len() / 2 { &past } else { &sure },
             MOST_OBSERVATIONS - older.len() - latest.len(),
         );
-        let fit = Arc::new(self.fit_to(&[&past, &older, latest].concat(), &changes, history.now())?);
-        *kept = Some((moment, fit.clone()));
-        Ok(fit)
+        ([&past, &older, latest].concat(), changes)
     }
 
     fn exact(&self, row: &[u64]) -> Option<f64> {
@@ -125,7 +150,7 @@ impl<'a> Forecast<'a> {
         exact: fn(f64) -> T,
         estimate: impl Fn(&Retrospect, &[Row]) -> Result<Vec<T>>,
     ) -> Result<Vec<T>> {
-        let known = |row: &Row| if (self.interrupt)() { Err(Error::Interrupted) } else { Ok(self.exact(row)) };
+        let known = |row: &Row| poll(self.interrupt).map(|()| self.exact(row));
         let known: Vec<_> = rows.iter().map(known).collect::<Result<_>>()?;
         let unknown: Vec<Row> =
             rows.iter().zip(&known).filter(|(_, value)| value.is_none()).map(|(row, _)| row.clone()).collect();
@@ -135,11 +160,16 @@ impl<'a> Forecast<'a> {
     }
 
     pub fn predict(&self, rows: &[Row]) -> Result<Vec<Prediction>> {
-        self.complete(
-            rows,
-            |mean| Prediction { mean, deviation: 0.0 },
-            |fit, rows| fit.predict(rows, self.context, self.interrupt),
-        )
+        let estimate = |fit: &Retrospect, rows: &[Row]| {
+            let (mut predictions, extrapolation) =
+                (fit.predict(rows, self.context, self.interrupt)?, self.extrapolation()?);
+            for (prediction, row) in predictions.iter_mut().zip(rows) {
+                poll(self.interrupt)?;
+                prediction.deviation = extrapolation.widen(prediction.deviation, self.space, row);
+            }
+            Ok(predictions)
+        };
+        self.complete(rows, |mean| Prediction { mean, deviation: 0.0 }, estimate)
     }
 
     /// Quickest for rows near the first.

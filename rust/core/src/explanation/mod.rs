@@ -3,6 +3,7 @@
 
 mod changes;
 mod effects;
+mod extrapolation;
 mod forecast;
 
 pub use self::changes::Change;

@@ -87,6 +87,14 @@ impl Retrospect {
         Ok(predictions)
     }
 
+    /// What it expects of an observation at the time of that, noise included.
+    pub fn hindcast(&self, time: u64, seen: &Observation) -> Prediction {
+        let (point, regression) = (self.model.inputs.point(&seen.row, &seen.context, time), &self.model.objective);
+        let marginals = Predictor::new(regression, &self.posteriors.objective, &point).marginals(&[point]);
+        let variance = marginals.variance(0) + regression.covariance.noise.value;
+        regression.standardization.restore(marginals.means[0], variance, 0.0)
+    }
+
     /// As [`Self::predict`] without the deviations, and quicker for rows near the first.
     pub fn means(&self, rows: &[Row], context: &[u64]) -> Vec<f64> {
         let Some(mut predictor) = rows.first().map(|base| self.predictor(base, context)) else { return Vec::new() };
