@@ -74,3 +74,10 @@ def test_using_a_problem_does_not_change_it():
 
 def test_what_cannot_be_pickled_counts_by_its_description():
     assert fingerprints([threading.Lock()]) == fingerprints([threading.Lock()]) != fingerprints([threading.RLock()])
+
+
+def test_looking_at_a_partial_does_not_change_it():
+    scaled = functools.partial(round, ndigits=2)
+    before = fingerprints(scaled)
+    vars(scaled)
+    assert fingerprints(scaled) == before

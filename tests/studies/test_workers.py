@@ -1,3 +1,4 @@
+import importlib
 import itertools
 import multiprocessing
 import os
@@ -32,6 +33,26 @@ def test_results_do_not_depend_on_the_executor(executor):
 def test_local_processes_are_the_default_and_show_progress(capsys):
     pd.testing.assert_frame_equal(counting_study().run().table, run(counting_study()).table)
     assert "16/16" in capsys.readouterr().err
+
+
+MODULE = """
+import numpy as np
+SCALE, noise = 1, np.random.default_rng(0)
+def value(x): return SCALE * (1 + noise.random())
+"""
+
+
+def test_local_processes_have_a_modules_variables_and_each_seed_its_own_draws(tmp_path, monkeypatch):
+    (tmp_path / "scaled_model.py").write_text(MODULE)
+    monkeypatch.syspath_prepend(tmp_path)
+    module = importlib.import_module("scaled_model")
+    module.SCALE = 100
+    problem = problems.from_function(module.value, 8, direction="maximize")
+    scaled = study(problems=problem, algorithms="random-immigrants", generations=1)
+    one, two = (run(scaled, workers=count).history["best"] for count in (1, 2))
+    assert one.between(100, 200).all()
+    assert one.nunique() == 4
+    assert one.equals(two)
 
 
 def test_a_run_that_kills_its_process_spares_the_others():

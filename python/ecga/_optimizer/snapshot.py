@@ -46,6 +46,7 @@ class Snapshot:
         pickler.dump(None)
         pickler.dump((list(pickler.sources), list(pickler.caches) if variables else []))
         self.content, self.sources = file.getvalue(), pickler.sources
+        self.reaches_modules = bool(pickler.owners)
 
     @cached_property
     def digest(self) -> bytes:

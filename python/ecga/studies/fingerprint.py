@@ -8,7 +8,7 @@ import hashlib
 import random
 import re
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from types import CodeType, FunctionType, ModuleType
 from typing import NamedTuple
@@ -134,4 +134,6 @@ def _instance_parts(value: object) -> Iterable[object]:
         return wrapped, re.sub(r"0x[0-9a-fA-F]+", "", repr(value))
     if added := _ADDED_FIELDS.get(type(value)):
         parts[2] = {name: field for name, field in parts[2].items() if field is not None or name not in added}
+    if type(value) is partial:  # a mere look at its attributes turns their None into an empty dict
+        parts[2] = *parts[2][:-1], parts[2][-1] or None
     return wrapped, *parts

@@ -27,7 +27,7 @@ from ecga.studies.entrants import AnyProblem, Source, StudyAlgorithm, StudyProbl
 from ecga.studies.journal import Journal
 from ecga.studies.results import UNEQUAL, Results
 from ecga.studies.store import Contents
-from ecga.studies.workers import finishing
+from ecga.studies.workers import Finished, finishing
 from ecga.trace import Trace
 
 MAX_RUNS = 1_000_000
@@ -126,7 +126,7 @@ class Study:
             self.settings,
             self._problems,
             lambda key: self._job(key)(),
-            lambda keys: finishing({key: self._job(key) for key in keys}, workers),
+            partial(self._finishing, workers=workers),
         )
         comparison.refuse_if_different(folder.path)
         return folder.stored._replace(settings=growth.merged(folder.stored.settings, self.settings))
@@ -135,12 +135,12 @@ class Study:
         self, contents: Contents, workers: int | Executor, progress: bool | str, journal: Journal | None
     ) -> Contents:
         planned, done = store.planned(self.settings), set(rows.keys(contents.runs))
-        jobs = {key: self._job(key) for key in planned if key not in done}
+        missing = [key for key in planned if key not in done]
         tables, failures = [contents.runs], list(contents.failures)
         longest = max(_SHORTEST_TEXT, min(_LONGEST_TEXT, _ALL_TEXTS // len(planned)))
-        with closing(finishing(jobs, workers)) as finished, _bar(progress if jobs else False) as bar:
+        with closing(self._finishing(missing, workers)) as finished, _bar(progress if missing else False) as bar:
             label = progress if isinstance(progress, str) else "Study"
-            task = bar.add_task(label, total=len(planned), completed=len(planned) - len(jobs))
+            task = bar.add_task(label, total=len(planned), completed=len(planned) - len(missing))
             for key, future in finished:
                 if (error := CancelledError() if future.cancelled() else future.exception()) is not None:
                     failures.append(key._asdict() | _described(error, longest))
@@ -152,6 +152,11 @@ class Study:
                         journal.add_run(tables[-1])
                 bar.advance(task)
         return Contents(contents.settings, rows.join(tables), failures).ordered()
+
+    def _finishing(self, keys: list[rows.Key], workers: int | Executor) -> Finished[rows.Key, Trace]:
+        by_pickle: dict[bytes, object] = {each.pickled: each.source for each in self._problems.values()}
+        by_pickle |= {each.pickled: each.resolved for each in self._algorithms.values()}
+        return finishing({key: self._job(key) for key in keys}, workers, by_pickle)
 
     def _job(self, key: rows.Key) -> Callable[[], Trace]:
         problem, algorithm = self._problems[key.problem].pickled, self._algorithms[key.algorithm].pickled

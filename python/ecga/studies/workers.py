@@ -4,10 +4,12 @@ import multiprocessing
 import os
 from collections.abc import Callable, Generator, Mapping
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, as_completed, wait
+from functools import partial
 from typing import TypeAlias, TypeVar
 
 import loky
 
+from ecga._optimizer.snapshot import Snapshot
 from ecga._study_worker import prepare
 
 Key = TypeVar("Key")
@@ -17,12 +19,15 @@ Finished: TypeAlias = Generator[tuple[Key, Future[Value]], None, None]
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 
-def finishing(jobs: Mapping[Key, Callable[[], Value]], workers: int | Executor) -> Finished[Key, Value]:
-    """Each job's key and future, as it ends."""
+def finishing(
+    jobs: Mapping[Key, Callable[[], Value]], workers: int | Executor, entrants: Mapping[bytes, object]
+) -> Finished[Key, Value]:
+    """Each job's key and future, as it ends. `entrants` are the problems and algorithms, by their pickles."""
     if isinstance(workers, Executor):
         return _on_executor(jobs, workers)
-    # A worker of `multiprocessing.Pool` may start no processes.
-    return _in_this_process(jobs) if multiprocessing.current_process().daemon else _on_processes(jobs, workers)
+    if multiprocessing.current_process().daemon:  # a worker of `multiprocessing.Pool` may start no processes
+        return _in_this_process(jobs)
+    return _on_processes(jobs, workers, entrants)
 
 
 def _in_this_process(jobs: Mapping[Key, Callable[[], Value]]) -> Finished[Key, Value]:
@@ -48,16 +53,21 @@ def _on_executor(jobs: Mapping[Key, Callable[[], Value]], executor: Executor) ->
             future.cancel()
 
 
-def _on_processes(jobs: Mapping[Key, Callable[[], Value]], count: int) -> Finished[Key, Value]:
+def _on_processes(
+    jobs: Mapping[Key, Callable[[], Value]], count: int, entrants: Mapping[bytes, object]
+) -> Finished[Key, Value]:
     """Uses up to `count` new processes, which share the cores.
 
     Each is a pool of its own, because a pool that loses a process fails all its jobs. None is kept for a later
     study, in which it would run the old code of a module that has since been edited.
     """
-    cores = loky.cpu_count()
-    count = min(count, len(jobs))
-    waiting = iter(jobs.items())
-    pools = [_process(max(1, cores // count)) for _ in range(count)]
+    if not jobs:
+        return
+    count, waiting = min(count, len(jobs)), iter(jobs.items())
+    taken = ((pickled, Snapshot(each, variables=True, surroundings=False)) for pickled, each in entrants.items())
+    snapshots = {pickled: snapshot.content for pickled, snapshot in taken if snapshot.reaches_modules}
+    start = partial(_process, max(1, loky.cpu_count() // count), snapshots)
+    pools = [start() for _ in range(count)]
     running: dict[Future[Value], tuple[Key, int]] = {}
 
     def feed(slot: int) -> None:
@@ -72,7 +82,7 @@ def _on_processes(jobs: Mapping[Key, Callable[[], Value]], count: int) -> Finish
                 key, slot = running.pop(future)
                 yield key, future
                 if isinstance(future.exception(), BrokenExecutor):
-                    pools[slot] = _process(max(1, cores // count))
+                    pools[slot] = start()
                 feed(slot)
     finally:
         for pool in pools:
@@ -89,6 +99,6 @@ def _submit(executor: Executor, job: Callable[[], Value]) -> Future[Value]:
         return failed
 
 
-def _process(threads: int) -> loky.ProcessPoolExecutor:
+def _process(threads: int, snapshots: Mapping[bytes, bytes]) -> loky.ProcessPoolExecutor:
     limits = {name: os.environ.get(name, str(threads)) for name in _THREAD_LIMITS}
-    return loky.ProcessPoolExecutor(1, initializer=prepare, initargs=(threads, os.getpid()), env=limits)
+    return loky.ProcessPoolExecutor(1, initializer=prepare, initargs=(threads, os.getpid(), snapshots), env=limits)
