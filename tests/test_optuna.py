@@ -78,6 +78,13 @@ def test_conditions_are_inferred_from_the_trials():
     }
 
 
+def test_a_parameter_that_is_no_longer_asked_for_leaves_the_recommendation():
+    study = new_study()
+    study.optimize(lambda trial: trial.suggest_float("old", 0, 1) + trial.suggest_float("kept", 0, 1), n_trials=10)
+    study.optimize(lambda trial: trial.suggest_float("kept", 0, 1), n_trials=64)
+    assert study.sampler.recommendation(study).keys() == {"kept"}
+
+
 def test_a_conditional_objective_is_solved():
     study = new_study()
     study.optimize(network, n_trials=80)

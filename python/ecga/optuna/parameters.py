@@ -12,6 +12,7 @@ from ecga.optuna import ranges
 from ecga.spaces import Variable
 
 _MOST_COUNTS = 64  # an integer with more values is no count of layers or the like, and explains absences by chance
+_DISUSE = 64  # complete trials; among so many, some have repeated the recommendation
 _PATIENCE_GROWTH = 4  # so that a range which depends on another parameter is narrowed only a few times in a study
 
 
@@ -86,6 +87,14 @@ class Parameters:
                 found, key=lambda name: (name not in parameter.when, len(self.by_name[name].trials_by_value))
             )
             parameter.when = {name: found[name] for name in ranked[:1]}
+
+    def disused(self) -> set[str]:
+        """Those that the objective has ceased to ask for, and not because of another's value."""
+        return {
+            name
+            for name, each in self.by_name.items()
+            if not each.when and (self.complete >> each.trials.bit_length()).bit_count() >= _DISUSE
+        }
 
     def outline(self) -> dict[str, tuple[BaseDistribution, dict[str, list[Any]]]]:
         return {name: (each.searched, each.when) for name, each in self.by_name.items()}

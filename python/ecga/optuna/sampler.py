@@ -38,7 +38,8 @@ class Sampler(BaseSampler):
         with self._lock:
             search = self._updated(study)
             point = search.optimizer and search.optimizer.result().x
-        return point or study.best_params
+            disused = search.parameters.disused()
+        return {name: value for name, value in point.items() if name not in disused} if point else study.best_params
 
     def before_trial(self, study: Study, trial: FrozenTrial) -> None:
         _check_single_objective(study)
