@@ -14,19 +14,11 @@ import psutil
 
 import ecga
 from parts import run_parts
+from timing import fastest
 
 EVALUATIONS = 200_000
 # With one long generation nothing is learned, so that all the time is spent on the interface.
 IDLE = ecga.ECGA(population_size=EVALUATIONS + 1)
-
-
-def fastest(work: Callable[[], Any], repeats: int = 5) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
 
 
 def each(use: Callable[[ecga.Optimizer], Any], space: Any, algorithm: Any, count: int = EVALUATIONS) -> float:

@@ -1,8 +1,6 @@
 """Times native evaluation beside plain NumPy, `simulate`, and the readers, on small and large inputs."""
 
 import tempfile
-import time
-import timeit
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -14,16 +12,10 @@ import ecga
 from ecga import problems, schedules
 from ecga.problems import Problem
 from parts import run_parts
+from timing import cpu_seconds
 
 RNG = np.random.default_rng(0)
 Baseline = Callable[[np.ndarray], Any]
-
-
-def seconds(work: Callable[[], object]) -> float:
-    """The least CPU time of three rounds, each long enough to measure."""
-    timer = timeit.Timer(work, timer=time.process_time)
-    calls = max(1, int(0.03 / max(timer.timeit(1), 1e-5)))
-    return min(timer.repeat(3, calls)) / calls
 
 
 def landscapes(bits: int) -> Iterator[tuple[str, Problem, Baseline]]:
@@ -53,8 +45,8 @@ def evaluation() -> None:
     for bits, count in (100, 5000), (10_000, 256):
         rows = RNG.random((count, bits)) < 0.5
         for name, problem, baseline in landscapes(bits):
-            ours, theirs = (1e9 * seconds(partial(call, rows)) / count for call in (problem, baseline))
-            one, their_one = (1e9 * seconds(partial(call, rows[:1])) for call in (problem, baseline))
+            ours, theirs = (1e9 * cpu_seconds(partial(call, rows)) / count for call in (problem, baseline))
+            one, their_one = (1e9 * cpu_seconds(partial(call, rows[:1])) for call in (problem, baseline))
             print(f"{name:18}{bits:7}{ours:10.0f}{theirs:10.0f}{theirs / ours:7.1f}{one:13.0f}{their_one:9.0f}")
 
 
@@ -74,7 +66,7 @@ def simulate() -> None:
         ("a Python function", function, "tracker", 5),
     ]:
         run = partial(ecga.simulate, problem, algorithm, generations=generations, rng=0)
-        bare, full = (1e9 * seconds(work) / run().nfev[-1] for work in (partial(run, record=()), run))
+        bare, full = (1e9 * cpu_seconds(work) / run().nfev[-1] for work in (partial(run, record=()), run))
         print(f"{f'{algorithm}, {label}':44}{bare:17.0f}{full:13.0f}")
 
 
@@ -95,8 +87,8 @@ def time_readers(path: Path) -> None:
             (problems.read_knapsack, f"{lines} {bits}", abs(literals[:, :2])),
         ]:
             np.savetxt(path, rows, "%d", header=header, comments="")
-            size, ours = path.stat().st_size / 1e6, seconds(partial(read, path))
-            theirs = seconds(partial(np.loadtxt, path, skiprows=1))
+            size, ours = path.stat().st_size / 1e6, cpu_seconds(partial(read, path))
+            theirs = cpu_seconds(partial(np.loadtxt, path, skiprows=1))
             print(f"{read.__name__:18}{lines:10}{size:8.3f}{1e3 * ours:9.2f}{size / ours:7.0f}{1e3 * theirs:19.2f}")
 
 

@@ -1,7 +1,5 @@
 """What large spaces and tables cost, and how soon the tracker recovers when variables are replaced."""
 
-import time
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -11,12 +9,7 @@ import pandas as pd
 import ecga
 from ecga._layout import Layout
 from parts import run_parts
-
-
-def seconds(work: Callable[[], Any]) -> float:
-    start = time.process_time()
-    work()
-    return time.process_time() - start
+from timing import cpu_seconds
 
 
 def tables() -> None:
@@ -26,16 +19,16 @@ def tables() -> None:
     rows = np.random.default_rng(0).random((100_000, layout.bits)) < 0.5
     table = pd.DataFrame(layout.columns(rows))
     points = table.to_dict("records")
-    print(f"  from a table {seconds(partial(layout.encode, table)):.2f}")
-    print(f"  from dicts   {seconds(partial(layout.encode, points)):.2f}")
-    print(f"  to columns   {seconds(partial(layout.columns, rows)):.2f}")
+    print(f"  from a table {cpu_seconds(partial(layout.encode, table)):.2f}")
+    print(f"  from dicts   {cpu_seconds(partial(layout.encode, points)):.2f}")
+    print(f"  to columns   {cpu_seconds(partial(layout.columns, rows)):.2f}")
 
 
 def arrays() -> None:
     """CPU microseconds an evaluation, over the first 2,000, on 10,000 variables."""
     size = 10_000
     for space in (ecga.Binary(size), ecga.Categorical(range(5), size=size), ecga.Real(1, 9, log=True, size=size)):
-        spent = seconds(partial(ecga.maximize, np.sum, space, max_evals=2000, rng=0))
+        spent = cpu_seconds(partial(ecga.maximize, np.sum, space, max_evals=2000, rng=0))
         print(f"  {type(space).__name__:12} {spent / 2000 * 1e6:6.0f}")
 
 
@@ -100,10 +93,10 @@ JOBS = [
 ]
 
 
-def recovery(seeds: int = 10, jobs: Any = JOBS) -> None:
+def recovery(seeds: int = 10) -> None:
     """Median evaluations to win back nine tenths of the loss, after a tenth of the variables were replaced."""
     print(f"{'job':32} set_space  fresh start from the old solution")
-    for kind, terms, width, noise, before in jobs:
+    for kind, terms, width, noise, before in JOBS:
         costs = []
         for seed in range(seeds):
             job = Turnover(kind, terms, width, seed)
