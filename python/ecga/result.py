@@ -148,6 +148,10 @@ class Batch:
         yield from self.x
 
     def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, str):
+            raise TypeError(
+                f"a batch is indexed by position: take batch[0][{index!r}], or the column batch.x[{index!r}]"
+            )
         chosen = np.arange(len(self))[index].tolist()
         if isinstance(chosen, int):
             return self.x[chosen]

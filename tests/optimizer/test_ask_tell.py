@@ -197,3 +197,10 @@ def test_run_evaluates_what_is_outstanding_and_a_late_tell_is_counted(algorithm)
     assert opt.result().nfev == 100 + len(batch)
     with pytest.raises(ValueError, match="already told"):
         opt.tell(batch, ones(batch.x))
+
+
+def test_a_name_as_a_batchs_index_is_pointed_to_its_candidates():
+    batch = ecga.Optimizer({"threads": ecga.Integer(1, 9)}, direction="minimize").ask(1)
+    with pytest.raises(TypeError, match=r"batch\[0\]\['threads'\]"):
+        batch["threads"]
+    assert batch.x["threads"].tolist() == [batch[0]["threads"]]

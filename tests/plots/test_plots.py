@@ -106,6 +106,12 @@ def test_linkage_matrix(ax):
     assert matrix.tolist() == [[1, 0, 1, 0], [0, 1, 0, 0], [1, 0, 1, 1], [0, 0, 1, 1]]
 
 
+def test_linkage_matrix_of_named_variables(ax):
+    matrix = plots.linkage_matrix([["cache", "$x$"], ["threads"]], ax=ax).images[0].get_array()
+    assert matrix.tolist() == [[1, 1, 0], [1, 1, 0], [0, 0, 1]]
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["cache", r"\$x\$", "threads"]
+
+
 def test_linkage_of_a_trace(ax):
     trace = ecga.simulate(TRAP, ECGA(500, 8, on_change="restart"), generations=8, rng=0)
     shares = plots.linkage_matrix(trace, ax=ax).images[0].get_array()

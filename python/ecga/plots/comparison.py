@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from ecga.plots.style import add_legend, axes, literal, measure_label, results_of_study
+from ecga.plots.style import add_legend, axes, literal, measure_label, open_frame, results_of_study
 from ecga.studies import Results
 from ecga.studies.intervals import figure
 from ecga.studies.results import Measure
@@ -36,6 +36,6 @@ def comparison(
     ax.yaxis.set_inverted(True)
     ax.margins(x=0.12)
     ax.set_xlabel(measure_label(measure, max_evals))
-    ax.spines[["top", "right"]].set_visible(False)
+    open_frame(ax)
     add_legend(ax, dict(zip(algorithms, bars, strict=True)))
     return ax

@@ -1,29 +1,30 @@
 """The linkage that an algorithm has learned."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 
 from ecga import _checks
-from ecga.plots.style import axes
+from ecga.plots.style import axes, literal, tick_whole_numbers
 from ecga.problems import arrays
 from ecga.trace import Groups, Trace
 
 MAX_BITS = 5000
+_MOST_NAMES = 25  # that fit along an axis
 
 
-def linkage_matrix(linkage: Trace | Iterable[Iterable[int]], *, ax: Axes | None = None) -> Axes:
-    """Draws which pairs of bits share a group.
+def linkage_matrix(linkage: Trace | Iterable[Iterable[int | str]], *, ax: Axes | None = None) -> Axes:
+    """Draws which pairs of bits or variables share a group.
 
     Args:
-        linkage: Groups of bits, such as `result.linkage`. For a trace, a pair's shade is the share of the
-            generations in which it was linked.
+        linkage: Groups of bits or names, such as `result.linkage`. For a trace, a pair's shade is the share of
+            the generations in which it was linked.
         ax: Where to draw.
     """
-    models = _recorded(linkage) if isinstance(linkage, Trace) else [_checked(linkage)]
+    models, names = (_recorded(linkage), []) if isinstance(linkage, Trace) else _numbered(linkage)
     size = _checks.integer("the number of bits in a linkage matrix", _bits(models), 1, MAX_BITS)
     shares = np.zeros((size, size), dtype=np.float32)
     for groups in models:
@@ -36,7 +37,12 @@ def linkage_matrix(linkage: Trace | Iterable[Iterable[int]], *, ax: Axes | None 
     image = ax.imshow(shares / len(models), cmap="Blues", vmin=0, vmax=1)
     if isinstance(linkage, Trace):
         ax.figure.colorbar(image, ax=ax, label="Share of generations linked")
-    return _labelled(ax, "Bit")
+    if not names:
+        return _labelled(ax, "Bit")
+    ticks = range(0, size, -(-size // _MOST_NAMES))
+    ax.set_xticks(ticks, [literal(names[tick]) for tick in ticks], rotation=90)
+    ax.set_yticks(ticks, [literal(names[tick]) for tick in ticks])
+    return ax
 
 
 def linkage_over_time(trace: Trace, *, ax: Axes | None = None) -> Axes:
@@ -71,10 +77,16 @@ def _recorded(trace: Trace) -> list[Groups]:
     return trace.linkage
 
 
-def _checked(groups: Iterable[Iterable[int]]) -> Groups:
+def _numbered(groups: Iterable[Iterable[Any]]) -> tuple[list[Groups], list[str]]:
+    """One model of positions, and the name at each position if the groups hold names."""
     if not isinstance(groups, Iterable):
         raise TypeError(f"linkage must be a Trace or groups of bits, not {type(groups).__name__}")
-    return [arrays.integers("a group of linkage", list(group), 0, arrays.MAX_BITS).tolist() for group in groups]
+    listed = [list(group) for group in groups]
+    names = list(dict.fromkeys(each for group in listed for each in group if isinstance(each, str)))
+    places = {name: place for place, name in enumerate(names)}
+    if all(isinstance(each, str) for group in listed for each in group):
+        return [[[places[name] for name in group] for group in listed]], names
+    return [[arrays.integers("a group of linkage", group, 0, arrays.MAX_BITS).tolist() for group in listed]], []
 
 
 def _bits(models: list[Groups]) -> int:
@@ -83,6 +95,6 @@ def _bits(models: list[Groups]) -> int:
 
 def _labelled(ax: Axes, x: str) -> Axes:
     ax.set(xlabel=x, ylabel="Bit")
-    for axis in (ax.xaxis, ax.yaxis):
-        axis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+    tick_whole_numbers(ax.xaxis)
+    tick_whole_numbers(ax.yaxis)
     return ax

@@ -6,10 +6,10 @@ from typing import Literal, TypeAlias
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.ticker import EngFormatter, MaxNLocator
+from matplotlib.ticker import EngFormatter
 
 from ecga.measures import best_so_far, error_so_far, optimum_so_far
-from ecga.plots.style import add_legend, axes, literal
+from ecga.plots.style import add_legend, axes, literal, open_frame, tick_whole_numbers
 from ecga.problems.arrays import Floats
 from ecga.studies import Results
 from ecga.studies.intervals import mean_interval
@@ -87,9 +87,9 @@ def _draw(curves: dict[str, list[Trace]], y: str, x: Time, confidence: float, le
         )
     ax.set(xlabel=x.capitalize(), ylabel="Best value" if y == "best" else "Error")
     ax.margins(x=0)
-    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+    tick_whole_numbers(ax.xaxis)
     ax.xaxis.set_major_formatter(EngFormatter(sep=""))
-    ax.spines[["top", "right"]].set_visible(False)
+    open_frame(ax)
     entries.pop("", None)
     if legend and entries:
         add_legend(ax, entries)
@@ -126,9 +126,8 @@ def _changes(trace: Trace, x: Time) -> tuple[set[int], int]:
 
 def _by_label(runs: Runs, problem: str | None) -> dict[str, list[Trace]]:
     if isinstance(runs, Results):
-        failed = runs.failures.loc[
-            runs.failures["problem"] == (problem or runs.failures["problem"]), "algorithm"
-        ].value_counts()
+        failures = runs.failures if problem is None else runs.failures[runs.failures["problem"] == problem]
+        failed = failures["algorithm"].value_counts()
         runs = {
             f"{name} (without {failed[name]} that failed)" if name in failed else name: traces
             for name, traces in runs.traces(problem).items()

@@ -3,10 +3,9 @@
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 
 from ecga.optimizer import Optimizer
-from ecga.plots.style import add_legend, axes
+from ecga.plots.style import add_legend, axes, tick_whole_numbers
 
 LOG_SPAN = 100  # positive values that differ by more than this factor would hide the least on a linear axis
 
@@ -24,10 +23,8 @@ def history(optimizer: Optimizer, *, ax: Axes | None = None) -> Axes:
         if chosen.any():
             entries[name] = ax.scatter(numbers[chosen], values[chosen], s=12, color=colour, alpha=0.7, linewidths=0)
     if failed.any():
-        edge = np.zeros(failed.sum())
-        (entries["failed"],) = ax.plot(
-            numbers[failed], edge + 0.02, "|", color="C3", transform=ax.get_xaxis_transform()
-        )
+        edge = np.full(failed.sum(), 0.02)
+        (entries["failed"],) = ax.plot(numbers[failed], edge, "|", color="C3", transform=ax.get_xaxis_transform())
     # Changes are dated in evaluations, and the history also counts logged rows.
     evaluations = numbers[~np.asarray(record.logged)]
     start = numbers[0] if len(numbers) else 0
@@ -39,7 +36,7 @@ def history(optimizer: Optimizer, *, ax: Axes | None = None) -> Axes:
     finite = values[np.isfinite(values)]
     if len(finite) and finite.max() > LOG_SPAN * finite.min() > 0:
         ax.set_yscale("log")
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    tick_whole_numbers(ax.xaxis)
     ax.set(xlabel="Evaluation", ylabel="Value")
     if entries:
         add_legend(ax, entries)

@@ -5,6 +5,8 @@ from typing import Any
 
 from matplotlib import rcParams
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.ticker import MaxNLocator
 
 from ecga.studies.results import Measure, Results
 
@@ -22,6 +24,16 @@ def axes(ax: Axes | None, size: tuple[float, float] = (7.0, 4.0)) -> Axes:
     if not isinstance(ax, Axes):
         raise TypeError(f"ax must be one matplotlib Axes, not {type(ax).__name__}")
     return ax
+
+
+def open_frame(ax: Axes) -> None:
+    """Leaves out the lines at the top and the right."""
+    ax.spines[["top", "right"]].set_visible(False)
+
+
+def tick_whole_numbers(axis: Axis) -> None:
+    """For an axis that counts."""
+    axis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
 
 
 def results_of_study(results: Results) -> Results:

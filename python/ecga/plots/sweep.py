@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
 
 from ecga._checks import one_of
-from ecga.plots.style import add_legend, axes, literal, measure_label, results_of_study, words
+from ecga.plots.style import add_legend, axes, literal, measure_label, open_frame, results_of_study, words
 from ecga.studies.results import Measure, Results, factors_of
 from ecga.studies.sweeps import FACTORS, FAMILY, label
 
@@ -57,7 +57,7 @@ def against(
         )
         ax.xaxis.set_minor_locator(NullLocator())
     ax.set(xlabel=words(factor), ylabel=measure_label(measure, max_evals))
-    ax.spines[["top", "right"]].set_visible(False)
+    open_frame(ax)
     if len(entries) > 1:
         add_legend(ax, entries)
     return ax

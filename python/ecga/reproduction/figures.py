@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import ScalarFormatter
 
 from ecga.plots import best_over_time, error_over_time, linkage_over_time
+from ecga.plots.style import open_frame
 from ecga.reproduction import experiments
 from ecga.reproduction.evidence import Data
 from ecga.reproduction.experiments import (
@@ -118,7 +119,7 @@ def _recurring_environments(data: Data) -> Figure:
             ax.set_xticks(ladder)
             ax.minorticks_off()
             ax.xaxis.set_major_formatter(ScalarFormatter())
-            ax.spines[["top", "right"]].set_visible(False)
+            open_frame(ax)
             ax.label_outer()
     return _with_legend(figure, axes[0, 0])
 
