@@ -4,7 +4,7 @@ import math
 import numbers
 import operator
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Any, Literal, TypeAlias, cast, get_args
 
 import numpy as np
@@ -79,3 +79,10 @@ def seed(rng: Any) -> int:
         return int(np.random.default_rng(rng).integers(2**64, dtype=np.uint64))
     except (TypeError, ValueError) as error:
         raise type(error)(f"rng must be None, an integer of at least 0 or a NumPy generator, not {rng!r}") from None
+
+
+def keywords(called: str, given: Iterable[str], known: type) -> None:
+    """Refuses a keyword that the `TypedDict` does not list."""
+    for name in given:
+        if name not in known.__annotations__:
+            raise TypeError(f"{called}() takes no keyword {name!r}; it takes {', '.join(known.__annotations__)}")

@@ -5,13 +5,13 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
 
 from ecga import _checks, _core, _html, algorithms
 from ecga._layout import Layout
 from ecga._optimizer import service
 from ecga._optimizer.objective import Catch, Function, adapt
-from ecga._optimizer.run import Options, Run
+from ecga._optimizer.run import Options, Run, RunKeywords
 from ecga._optimizer.tables import Tables
 from ecga.explanation import Explanation, Prediction
 from ecga.result import Batch, Goal, Result
@@ -151,45 +151,15 @@ class Optimizer:
         with run.started():
             return run.advance(_checks.MAX_COUNT)
 
-    def track(
-        self,
-        fun: Function,
-        *,
-        every: int = 100,
-        max_evals: int | None = None,
-        max_time: float | None = None,
-        target: float | None = None,
-        batch: bool = False,
-        batch_size: int | None = None,
-        constraints: Function | None = None,
-        known_constraints: Function | None = None,
-        workers: int | Executor | None = None,
-        callback: Callable[[Result], Any] | None = None,
-        progress: bool = False,
-        catch: Catch = (),
-        timeout: float | None = None,
-    ) -> Iterator[Result]:
+    def track(self, fun: Function, *, every: int = 100, **keywords: Unpack[RunKeywords]) -> Iterator[Result]:
         """Yields the result after each `every` evaluations, and at a limit; without a limit it is endless.
 
-        Nothing is evaluated while the loop's body runs, and leaving the loop loses no work. The other arguments
+        Nothing is evaluated while the loop's body runs, and leaving the loop loses no work. The other keywords
         are those of `run`.
         """
+        _checks.keywords("track", keywords, RunKeywords)
         count = _checks.integer("every", every)
-        options = Options(
-            max_evals=max_evals,
-            max_time=max_time,
-            target=target,
-            batch=batch,
-            batch_size=batch_size,
-            constraints=constraints,
-            known_constraints=known_constraints,
-            workers=workers,
-            callback=callback,
-            progress=progress,
-            catch=catch,
-            timeout=timeout,
-        )
-        return self._prepare(fun, options, finite=False).stretches(count)
+        return self._prepare(fun, Options(**keywords), finite=False).stretches(count)
 
     def _prepare(self, fun: Function, options: Options, *, finite: bool) -> Run:
         objective = adapt(fun, options.constraints, options.batch, self._layout, self.direction)

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
+from typing import Any, Literal, TypedDict, Unpack
 
-from ecga._optimizer.objective import Catch, Function, declared
+from ecga import _checks
+from ecga._optimizer.objective import Function, declared
+from ecga._optimizer.run import RunKeywords
 from ecga.algorithms import Algorithm
 from ecga.optimizer import Optimizer
 from ecga.result import Result
 from ecga.spaces import Space
-
-if TYPE_CHECKING:
-    from concurrent.futures import Executor
 
 
 class _Settings(TypedDict, total=False):
@@ -24,21 +22,8 @@ class _Settings(TypedDict, total=False):
     rng: Any
 
 
-class Keywords(_Settings, total=False):
+class Keywords(_Settings, RunKeywords):
     """The keywords of `Optimizer` and of `Optimizer.run`."""
-
-    max_evals: int | None
-    max_time: float | None
-    target: float | None
-    batch: bool
-    batch_size: int | None
-    constraints: Function | None
-    known_constraints: Function | None
-    workers: int | Executor | None
-    callback: Callable[[Result], Any] | None
-    progress: bool
-    catch: Catch
-    timeout: float | None
 
 
 def maximize(fun: Function, space: Space | None = None, **keywords: Unpack[Keywords]) -> Result:
@@ -62,8 +47,7 @@ def minimize(fun: Function, space: Space | None = None, **keywords: Unpack[Keywo
 def _solve(
     direction: Literal["maximize", "minimize"], fun: Function, space: Space | None, keywords: dict[str, Any]
 ) -> Result:
-    for name in keywords.keys() - Keywords.__annotations__.keys():
-        raise TypeError(f"{direction}() takes no keyword {name!r}; it takes {', '.join(Keywords.__annotations__)}")
+    _checks.keywords(direction, keywords, Keywords)
     if space is None:
         if (known := declared(fun)) is None:
             raise TypeError(f"{direction}() needs a space: a number of bits, a variable or a dict of variables")

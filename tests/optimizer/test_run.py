@@ -191,3 +191,8 @@ ecga.maximize(sum, 8, max_evals=20)
 assert not {"pandas", "scipy", "matplotlib", "rich", "loky", "typer"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_track_names_a_keyword_that_it_does_not_take():
+    with pytest.raises(TypeError, match=r"track\(\) takes no keyword 'n_trials'; it takes max_evals"):
+        ecga.Optimizer(4, direction="maximize").track(sum, n_trials=5)

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from threading import RLock
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, TypedDict
 
 from ecga import _checks, _core
 from ecga._layout import Layout
@@ -34,9 +34,8 @@ MESSAGES = {
 }
 
 
-@dataclass(kw_only=True)
-class Options:
-    """The keywords of `Optimizer.run`, checked."""
+class RunKeywords(TypedDict, total=False):
+    """The keywords of `Optimizer.run`, for the functions that pass them on."""
 
     max_evals: int | None
     max_time: float | None
@@ -50,6 +49,24 @@ class Options:
     progress: bool
     catch: Catch
     timeout: float | None
+
+
+@dataclass(kw_only=True)
+class Options:
+    """The keywords of `Optimizer.run`, checked."""
+
+    max_evals: int | None = None
+    max_time: float | None = None
+    target: float | None = None
+    batch: bool = False
+    batch_size: int | None = None
+    constraints: Function | None = None
+    known_constraints: Function | None = None
+    workers: "int | Executor | None" = None
+    callback: Callable[[Result], Any] | None = None
+    progress: bool = False
+    catch: Catch = ()
+    timeout: float | None = None
 
     @property
     def only_target(self) -> bool:
