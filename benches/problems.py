@@ -81,9 +81,11 @@ def time_readers(path: Path) -> None:
     for lines in 100, 1_000_000:
         bits = lines // 4
         literals = RNG.integers(1, bits + 1, (lines, 3)) * RNG.choice([-1, 1], (lines, 3))
+        edges = abs(literals)
+        edges[:, 1] = (edges[:, 0] + RNG.integers(bits - 1, size=lines)) % bits + 1  # any other vertex
         for read, header, rows in [
             (problems.read_maxsat, f"p cnf {bits} {lines}", np.column_stack([literals, np.zeros(lines)])),
-            (problems.read_maxcut, f"{bits} {lines}", abs(literals)),
+            (problems.read_maxcut, f"{bits} {lines}", edges),
             (problems.read_knapsack, f"{lines} {bits}", abs(literals[:, :2])),
         ]:
             np.savetxt(path, rows, "%d", header=header, comments="")
