@@ -95,3 +95,31 @@ def test_a_capacity_that_shows_only_in_the_value_is_filled_to_the_last_unit():
         found = opt.run(value, max_evals=1100 if opt.result().nfev == 0 else 300).fun
         short += found < ecga.problems.knapsack(profits, weights, capacity).optimum
     assert short <= 1
+
+
+def test_flips_that_gain_only_in_pairs_are_found_among_those_that_lose_least():
+    """Each odd count of ones trades values with the even count before it. A (1+1) EA needs tens of thousands."""
+    rugged = lambda x: x.sum() ^ 1  # noqa: E731
+    assert np.median([cost(tracker(201, rng=seed), rugged, 201, 20_000) for seed in range(7)]) < 7000
+
+
+def test_a_plateau_is_crossed_where_five_hidden_bits_must_agree():
+    """Within each five leading ones the value falls, so four neutral bits must be right before the first is set."""
+
+    def blocks(x):
+        ones = x.cumprod().sum()
+        return ones - ones % 5 + 4 - ones % 5
+
+    assert np.median([ecga.maximize(blocks, 300, max_evals=10_000, rng=seed).fun for seed in range(5)]) >= 60
+
+
+def test_annealing_leads_while_a_model_of_scattered_pairs_would_take_longer_than_the_run():
+    rng = np.random.default_rng(0)
+    (first, second), weights = rng.integers(400, size=(2, 3000)), rng.integers(500, 1500, 3000)
+
+    def cut(algorithm, seed):
+        objective = lambda x: (x[:, first] != x[:, second]) @ weights  # noqa: E731
+        return ecga.maximize(objective, 400, max_evals=20_000, batch=True, algorithm=algorithm, rng=seed).fun
+
+    without = ecga.Tracker(without=("annealing",))
+    assert np.mean([cut("tracker", seed) / cut(without, seed) for seed in range(2)]) > 1.005

@@ -52,6 +52,8 @@ pub struct ModelStatus {
     pub trusted: bool,
     /// It has so many terms that it is slow to measure again.
     pub dense: bool,
+    /// It has too many terms still to find, and waits for the run to grow longer.
+    pub deferred: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

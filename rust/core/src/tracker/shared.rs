@@ -145,7 +145,8 @@ impl Shared {
         self.distinct(count, self.bits)
     }
 
-    fn distinct(&mut self, count: usize, bound: usize) -> Bits {
+    /// `count` distinct numbers below `bound`, or all there are, in random order.
+    pub fn distinct(&mut self, count: usize, bound: usize) -> Bits {
         if count > 16 || 2 * count > bound {
             let mut all: Bits = (0..bound).collect();
             self.random.shuffle(&mut all);

@@ -61,7 +61,7 @@ impl Knapsack {
             Some(_) => self.failures,
             None => self.failures + 1,
         };
-        let rounds = if budget.is_some() { 32 } else { 1 << (2 * self.failures).min(16) };
+        let rounds = if budget.is_some() { 32 } else { (1 + self.scans as u64) << (2 * self.failures).min(16) };
         let pause = rounds * shared.bits as u64;
         *self = Self {
             budget,

@@ -1,6 +1,6 @@
 //! Simulated annealing from the best solution.
 //!
-//! It leads where descent and models do badly: on plateaus, in assignments, and where most variables interact.
+//! It leads where descent and models do badly: on plateaus, in assignments, and where many variables interact.
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
@@ -23,7 +23,7 @@ use crate::tracker::surrogate::exact::Snapshot;
 /// Moves per variable without a gain that make a fatigue of 1.
 const STAMINA: f64 = 4.0;
 /// The fatigue up to which it stays urgent: while a model is being learned, where none can soon take over, and where
-/// most variables interact.
+/// many variables interact.
 const BRIEF_PERSISTENCE: f64 = 2.0;
 const PERSISTENCE: f64 = 20.0;
 const DENSE_PERSISTENCE: f64 = 400.0;
@@ -39,6 +39,10 @@ const MOST_SWAPS: f64 = 0.85;
 const SWAP_HANDICAP: f64 = 4.0;
 /// The share of moves before which the forecast is searched for a chain.
 const CHAINING: f64 = 0.3;
+/// A single move is allowed this share of Metropolis's random loss, and this many temperatures more for each time that
+/// it has been refused. So a walk leaves a basin by each of its ways in turn, not by the cheapest again and again.
+const CHANCE: f64 = 0.5;
+const INSISTENCE: f64 = 0.25;
 /// Draws in search of a move that changes an active variable.
 const MOST_DRAWS: usize = 64;
 
@@ -57,8 +61,8 @@ struct Run {
     cooling: Cooling,
     /// The clock at the latest improvement that it knows of.
     promoted_at: u64,
-    /// By ticket.
-    out: FxHashMap<u64, Operator>,
+    /// By ticket, each with how often it has been refused if it is a single move.
+    out: FxHashMap<u64, (Operator, Option<f64>)>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -76,9 +80,13 @@ fn limited(shared: &Shared) -> bool {
     shared.scale.constrained() || shared.facts.limit != Limit::Unknown
 }
 
-/// Whether most variables interact, and not merely through a limit. A model that was proven shows that they do not.
+/// Whether an exact model would take too long, and not merely because of a limit. One that was proven shows otherwise.
 fn glassy(shared: &Shared) -> bool {
-    shared.terrain.dense() && !limited(shared) && !shared.facts.model.proven
+    too_many_interactions(shared) && !shared.facts.model.proven
+}
+
+fn too_many_interactions(shared: &Shared) -> bool {
+    (shared.terrain.dense() || shared.facts.model.deferred) && !limited(shared)
 }
 
 impl Run {
@@ -100,7 +108,8 @@ impl Run {
         if promoted && (self.cooling.cold() || self.walk.centre.outcome >= shared.best.outcome) {
             self.cooling.gained();
         }
-        if self.cooling.advance() && self.walk.centre.outcome < shared.best.outcome || promoted {
+        if self.cooling.advance(shared.terrain.neutrality) && self.walk.centre.outcome < shared.best.outcome || promoted
+        {
             let moved = self.walk.return_to_best(shared);
             self.guided.moved(moved, &self.walk.centre.row, shared);
         }
@@ -142,7 +151,7 @@ impl Annealing {
         if shared.noise.is_some() {
             return !facts.descending && free;
         }
-        let rugged = terrain.on_plateau() && free || self.assignment || terrain.dense() && !limited(shared);
+        let rugged = terrain.on_plateau() && free || self.assignment || too_many_interactions(shared);
         rugged && (!facts.model.proven || facts.model.dense)
     }
 
@@ -208,21 +217,24 @@ impl Proposer for Annealing {
         run.advance(shared);
         (0..MOST_DRAWS).find_map(|_| {
             let (operator, next) = run.draw(&self.swaps, swap_share, shared)?;
+            let refusals = if let Move::Single(single) = next { Some(run.guided.refusals(single)) } else { None };
             let request = run.walk.make(next, moves::random_stride(&mut shared.random), shared)?;
-            run.out.insert(request.1, operator);
+            run.out.insert(request.1, (operator, refusals));
             Some(request)
         })
     }
 
     fn take(&mut self, ticket: u64, row: &[u64], outcome: Outcome, shared: &mut Shared) {
         let Some(run) = &mut self.run else { return };
-        let Some(operator) = run.out.remove(&ticket) else { return };
+        let Some((operator, refusals)) = run.out.remove(&ticket) else { return };
         let losses = [&shared.terrain.single_loss, &shared.terrain.swap_loss];
         let loss = losses.into_iter().filter_map(|loss| loss.get()).reduce(f64::min).unwrap_or(0.0);
-        let temperature = run.cooling.temperature(glassy(shared));
+        let temperature = run.cooling.temperature(glassy(shared) && shared.terrain.dense());
         // Under noise the centre's own draw was probably a lucky one.
         let luck = shared.noise.filter(|_| temperature > 0.0).unwrap_or(0.0);
-        let allowance = luck - temperature * loss * libm::log(1.0 - shared.random.unit());
+        let chance = -libm::log(1.0 - shared.random.unit());
+        let leniency = refusals.map_or(chance, |refusals| CHANCE * chance + INSISTENCE * refusals);
+        let allowance = luck + temperature * loss * leniency;
         let Some(step) = run.walk.take(ticket, row, outcome, Acceptance::Within(allowance)) else { return };
         terrain::note_single(&step, &run.walk, shared);
         run.guided.learn(&step, row, &run.walk.centre.row, shared);

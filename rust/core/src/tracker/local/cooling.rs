@@ -18,7 +18,7 @@ struct Range {
     highest: f64,
 }
 
-const SPARSE: Range = Range { lowest: 0.1, reheating: 0.1, highest: 0.5 };
+const SPARSE: Range = Range { lowest: 0.1, reheating: 0.2, highest: 0.4 };
 /// Where most variables interact, a solution melts only as a whole, so every cooling starts near that temperature.
 const DENSE: Range = Range { lowest: 0.08, reheating: 0.4, highest: 0.5 };
 
@@ -50,14 +50,16 @@ impl Cooling {
         (self.moves - self.gained_at) as f64
     }
 
-    /// Counts a move, and returns whether it begins another spell.
-    pub fn advance(&mut self) -> bool {
+    /// Counts a move, and returns whether it begins another spell. A plateau takes long to cross and needs no heat, so
+    /// a cold spell lasts at least the share of the last cooling that moves are neutral.
+    pub fn advance(&mut self, neutrality: f64) -> bool {
         self.moves += 1;
         let over = self.moves >= self.end;
         if over {
             (self.finished, self.cold) = (self.finished + u32::from(!self.cold), !self.cold);
             let rounds = if self.cold { COLD } else { SHORTEST << (self.finished % CYCLE) };
-            (self.start, self.end) = (self.moves, self.moves + rounds * self.round);
+            let crossing = if self.cold { neutrality * (self.end - self.start) as f64 } else { 0.0 };
+            (self.start, self.end) = (self.moves, self.moves + (rounds * self.round).max(crossing as u64));
         }
         over
     }

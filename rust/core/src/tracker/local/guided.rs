@@ -18,6 +18,8 @@ const MOST_DOUBLINGS: f64 = 8.0;
 const FIRST_WAIT: f64 = 0.1;
 /// Added at random to each wait, so that the order does not repeat.
 const JITTER: f64 = 0.25;
+/// The share of neutral moves left out of a bundle that has room for all. In lockstep they make only two patterns.
+const PASSED_OVER: f64 = 0.25;
 
 /// Time is counted in the waits of a move that costs nothing.
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
@@ -26,6 +28,8 @@ struct Turn {
     due: f64,
     /// Its last trial broke a limit, whatever it did to the value.
     blocked: bool,
+    /// Trials since it was last followed.
+    refusals: u32,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -47,6 +51,10 @@ impl Guided {
         guided
     }
 
+    pub fn refusals(&self, single: usize) -> f64 {
+        self.turns[single].refusals.into()
+    }
+
     fn expected(&self, single: usize, row: &[u64], shared: &Shared) -> Option<f64> {
         let Shared { effects, singles, space, .. } = shared;
         match &self.forecast {
@@ -56,7 +64,7 @@ impl Guided {
     }
 
     fn book(&mut self, single: usize, row: &[u64], shared: &mut Shared) {
-        let Turn { last, due: before, blocked } = self.turns[single];
+        let Turn { last, due: before, blocked, .. } = self.turns[single];
         let loss = shared.terrain.single_loss.get().unwrap_or(f64::INFINITY);
         let cost = if blocked { 1.0 } else { -self.expected(single, row, shared).unwrap_or(0.0) / loss };
         let faith = LEAST_FAITH + (FAITH - LEAST_FAITH) / (1.0 + self.stagnation.powi(2));
@@ -88,6 +96,9 @@ impl Guided {
             return Vec::new();
         }
         let mut drawn: Vec<usize> = soonest.take(2 * (count - 1)).filter(neutral).take(count - 1).collect();
+        if drawn.len() + 1 < count {
+            drawn.retain(|_| shared.random.unit() >= PASSED_OVER);
+        }
         drawn.push(self.draw(row, shared));
         drawn.iter().for_each(|&single| self.take_turn(single, row, shared));
         shared.random.shuffle(&mut drawn);
@@ -97,7 +108,9 @@ impl Guided {
     /// `row` is where the step led, and `here` where the walk is now.
     pub fn learn(&mut self, step: &Step, row: &[u64], here: &[u64], shared: &mut Shared) {
         if let Some(single) = step.trial.single {
-            self.turns[single].blocked = step.to.violation > step.trial.from.violation;
+            let turn = &mut self.turns[single];
+            turn.blocked = step.to.violation > step.trial.from.violation;
+            turn.refusals = if step.followed { 0 } else { turn.refusals.saturating_add(1) };
             self.forecast.iter_mut().for_each(|forecast| forecast.correct(single, step, row, shared));
             self.take_turn(single, here, shared);
         }

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::effects::AtBest;
 use super::moves::{self, Changes, Move};
+use super::mutation::Mutation;
 use super::rounds::{Rounds, WIDEST};
 use super::terrain;
 use super::value_matching::ValueMatching;
@@ -19,6 +20,13 @@ use crate::tracker::shared::Shared;
 const MOST_PATTERNS: u64 = 64;
 /// Rounds' worth of mutations between rounds, at the least; more the longer nothing has been gained.
 const MUTATING: usize = 2;
+/// The share of mutations during a round, without and with a lead in gains. Every gain calls for another round, so
+/// they would otherwise wait for ever where it is they that gain.
+const INTERLEAVED: [f64; 2] = [0.125, 0.9];
+/// A lead in gains for each move that is left of a single gain after about 170 moves.
+const RARE: f64 = 1e-3;
+/// The routine weight while mutations have that lead: as much as any other search.
+const GAINING: f64 = 4.0;
 /// An effect that differs by this share from that before a change shows more than a mild transform does.
 const TOUCHED: f64 = 0.3;
 /// After a change an ordered variable is probably near its best, so it starts with this stride.
@@ -30,6 +38,9 @@ const LONGEST_REPAIR: usize = 12;
 struct Climb {
     walk: Walk,
     rounds: Rounds,
+    mutation: Mutation,
+    /// A round is under way.
+    measuring: bool,
     /// Mutations to make before the next round.
     mutations_left: usize,
     /// The first descent has ended.
@@ -38,6 +49,8 @@ struct Climb {
     touched: Vec<(Variables, u64)>,
     /// How often its latest moves gained.
     luck: f64,
+    /// How often, lately, single moves and others have gained.
+    yields: [f64; 2],
     /// When the last request was made, and whether the cache answered it: then small moves may be used up.
     asked_at: u64,
     repeating: bool,
@@ -72,28 +85,18 @@ fn plan(shared: &mut Shared) -> Vec<Move> {
     order.into_iter().map(Move::Single).chain(shortcuts).collect()
 }
 
-/// New values for part of a group, or for a few variables.
-fn mutation(shared: &mut Shared) -> Variables {
-    let (variable, count) =
-        (shared.random_variable(), shared.heavy_tailed(if shared.space.is_binary() { 2 } else { 1 }));
-    let Shared { links, random, .. } = shared;
-    let group = if random.below(3) > 0 { links.group_of(variable) } else { &[] };
-    if group.is_empty() {
-        shared.random_variables(count)
-    } else {
-        group.iter().copied().filter(|_| random.below(2) == 0).collect()
-    }
-}
-
 impl Climb {
     fn new(shared: &mut Shared) -> Self {
         Self {
             walk: Walk::new(shared.best.clone(), shared),
             rounds: Rounds::new(plan(shared), if shared.epoch_start == 0 { WIDEST } else { NEARBY }),
+            mutation: Mutation::default(),
+            measuring: false,
             mutations_left: 0,
             repaired: false,
             touched: Vec::new(),
             luck: 0.0,
+            yields: [0.0; 2],
             asked_at: 0,
             repeating: false,
         }
@@ -110,6 +113,15 @@ impl Climb {
         }
     }
 
+    /// Has these variables tried again, since their moves may be among the cheapest now.
+    fn measure_again(&mut self, variables: &[usize], shared: &Shared) {
+        if self.repaired && !shared.terrain.on_plateau() {
+            self.mutation.moved(variables, shared);
+            let singles = variables.iter().flat_map(|&variable| shared.singles.of(variable));
+            singles.for_each(|single| self.walk.try_first(Move::Single(single)));
+        }
+    }
+
     /// Goes to the best solution if another proposer has found it.
     fn catch_up(&mut self, shared: &Shared) {
         let (own, best) = (&self.walk.centre, &shared.best);
@@ -118,6 +130,7 @@ impl Climb {
             if !moved.is_empty() {
                 self.rounds.another_round();
                 self.follow_up(&moved, shared);
+                self.measure_again(&moved, shared);
             }
         }
     }
@@ -145,12 +158,15 @@ impl Climb {
                 return Some(request);
             }
         }
-        self.rounds.next(&mut self.walk, shared)
+        self.rounds.next(&mut self.walk, shared).inspect(|_| self.measuring = true)
     }
 
     fn next(&mut self, shared: &mut Shared) -> Option<Request> {
         self.catch_up(shared);
         self.asked_at = shared.clock;
+        if self.repaired && shared.random.unit() < INTERLEAVED[usize::from(self.mutations_gain())] {
+            return self.mutate(shared);
+        }
         if let Some(request) = self.descend(shared) {
             return Some(request);
         }
@@ -158,6 +174,9 @@ impl Climb {
             return None;
         }
         self.repaired = true;
+        if std::mem::take(&mut self.measuring) {
+            self.mutation = Mutation::new(shared);
+        }
         // Rounds go on while they may find something new: finer steps, a plateau, noise, or new shortcuts.
         if self.mutations_left == 0 {
             let stagnation = if shared.noise.is_some() { 0 } else { shared.stagnation() };
@@ -166,11 +185,16 @@ impl Climb {
             return self.rounds.next(&mut self.walk, shared);
         }
         self.mutations_left -= 1;
-        let mut variables = mutation(shared);
-        if self.repeating || variables.is_empty() {
-            variables.extend([shared.random_variable(), shared.random_variable()]);
-        }
-        self.walk.make(Move::Vary(variables), 0.0, shared)
+        self.mutate(shared)
+    }
+
+    fn mutations_gain(&self) -> bool {
+        self.repaired && self.yields[1] > self.yields[0] + RARE
+    }
+
+    fn mutate(&mut self, shared: &mut Shared) -> Option<Request> {
+        let changes = self.mutation.draw(&self.walk.centre.row, self.repeating, shared);
+        self.walk.make(Move::Assign(changes), 0.0, shared)
     }
 
     /// Notes the group of a move whose effect a change has altered by more than noise explains.
@@ -211,11 +235,12 @@ impl Proposer for HillClimbing {
             _ => 10.0 * URGENT * luck.powi(2),
         };
         let wanted = facts.model.proven || facts.walking || shared.limited();
-        Claim::urgent(if urgency > 0.1 { urgency } else { 0.0 }, shared.patience()).plus_routine(if wanted {
-            1.0
-        } else {
-            0.3
-        })
+        let routine = match &self.climb {
+            Some(climb) if climb.mutations_gain() => GAINING,
+            _ if wanted => 1.0,
+            _ => 0.3,
+        };
+        Claim::urgent(if urgency > 0.1 { urgency } else { 0.0 }, shared.patience()).plus_routine(routine)
     }
 
     fn publish(&self, shared: &mut Shared) {
@@ -239,17 +264,30 @@ impl Proposer for HillClimbing {
         let Some(climb) = &mut self.climb else { return };
         climb.repeating = shared.clock == climb.asked_at;
         // Under noise one draw decides nothing: a race moves the best, and the walk follows.
-        let acceptance = if shared.noise.is_some() { Acceptance::Never } else { Acceptance::NoWorse };
+        let acceptance = match shared.noise {
+            Some(_) => Acceptance::Never,
+            // A tie would change what the moves cost.
+            None if climb.mutations_gain() => Acceptance::Better,
+            None => Acceptance::NoWorse,
+        };
         let Some(step) = climb.walk.take(ticket, row, outcome, acceptance) else { return };
         climb.rounds.learn(&step, shared);
         terrain::note_single(&step, &climb.walk, shared);
         if let Some(single) = step.trial.single {
             climb.check_group(single, &step, shared);
+            climb.mutation.tried(single, shared);
         }
-        let gained = step.followed && step.gained();
+        let (gained, compound) = (step.followed && step.gained(), step.trial.single.is_none());
         update_rate(&mut climb.luck, gained, 16.0);
+        update_rate(&mut climb.yields[usize::from(compound)], gained, 64.0);
+        let moved = || step.trial.changes.iter().map(|change| change.0).collect::<Variables>();
         if gained {
-            climb.follow_up(&step.trial.changes.iter().map(|change| change.0).collect::<Variables>(), shared);
+            climb.follow_up(&moved(), shared);
+        }
+        match (compound, gained) {
+            (true, true) => climb.mutation.moved(&moved(), shared),
+            (true, false) if step.followed => climb.measure_again(&moved(), shared),
+            _ => {}
         }
     }
 

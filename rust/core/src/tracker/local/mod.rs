@@ -2,7 +2,7 @@
 //!
 //! | Restart | Neighbourhood | Acceptance |
 //! |---|---|---|
-//! | [`hill_climbing`]: at the best solution | [`rounds`], then mutations | no worse |
+//! | [`hill_climbing`]: at the best solution | [`rounds`], then `mutation` | no worse |
 //! | [`iterated`]: a jump away from it | [`rounds`] of the variables nearby | no worse |
 //! | [`annealing`]: at the best solution, ever hotter | `guided` moves, `bundles` and `swaps` | Metropolis |
 //!
@@ -17,6 +17,7 @@ mod guided;
 pub mod hill_climbing;
 pub mod iterated;
 pub mod moves;
+mod mutation;
 pub mod rounds;
 mod swaps;
 pub mod tabu;

@@ -65,7 +65,7 @@ pub struct Terrain {
     pub single_loss: TypicalLoss,
     pub swap_loss: TypicalLoss,
     /// How often, lately, a move left the value as it was.
-    neutrality: f64,
+    pub neutrality: f64,
     /// The logarithm of the number of effects that one move alters.
     log_degree: f64,
     dense: bool,

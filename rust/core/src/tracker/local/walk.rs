@@ -16,6 +16,7 @@ use crate::tracker::shared::Shared;
 #[derive(Debug, Clone, Copy)]
 pub enum Acceptance {
     Never,
+    Better,
     /// Ties are followed too, so that plateaus are crossed.
     NoWorse,
     /// So is a loss of less than this, at the same violation.
@@ -130,6 +131,7 @@ impl Walk {
         step.followed = match acceptance {
             Acceptance::Never => return Some(step),
             _ if behind => step.gained() && self.centre.outcome <= step.trial.from,
+            Acceptance::Better => to > self.centre.outcome,
             Acceptance::NoWorse => to >= self.centre.outcome,
             Acceptance::Within(loss) => to >= self.centre.outcome || step.comparable() && -step.effect() < loss,
         };

@@ -53,6 +53,11 @@ impl CandidateTerms {
         update_rate(&mut self.hit_rates[candidate.kind], hit, MEMORY);
     }
 
+    /// Whether two pairs with an indicator in common often make a triangle.
+    pub fn cliques_likely(&self) -> bool {
+        self.hit_rates[2] >= WORTHWHILE
+    }
+
     /// A term that is not in the model.
     pub fn next(&mut self, model: &Polynomial, random: &mut Random) -> Option<Candidate> {
         loop {

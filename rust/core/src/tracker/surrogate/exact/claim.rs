@@ -19,6 +19,8 @@ const UNLIKELY: f64 = 1.0;
 const PARTIAL: f64 = 4.0;
 /// A model is beyond the budget while it would have this many pairs for each evaluation so far.
 const AFFORDABLE_PAIRS: f64 = 4.0;
+/// Evaluations that it takes to find a pair by bisection, the test points included.
+const BISECTION: f64 = 12.0;
 /// Terms per indicator from which a model is too slow to learn, and to measure again: hard 3-SAT has up to 20. That is
 /// on bits; triples of variables with more levels have more terms, and are as much harder for a local search.
 const DENSE: f64 = 24.0;
@@ -53,7 +55,14 @@ impl Surrogate {
 
     fn unaffordable(&self, shared: &Shared) -> bool {
         let pairs = self.additivity.density() * (self.model.basis().len() as f64).powi(2) / 2.0;
-        pairs > AFFORDABLE_PAIRS * shared.clock as f64
+        pairs > AFFORDABLE_PAIRS * shared.clock as f64 || self.deferred(shared)
+    }
+
+    /// Whether the pairs that are missing would take longer to find than the run has lasted. Where they form no
+    /// cliques, each needs a bisection of its own, and the model is of little use until it is nearly whole.
+    fn deferred(&self, shared: &Shared) -> bool {
+        let cost = || BISECTION * self.term_discovery.missing_pairs(&self.model);
+        !self.trust.proven && !self.candidate_terms.cliques_likely() && cost() > shared.clock as f64
     }
 
     /// Where there are wide variables, the other proposers must not wait for it.
@@ -66,6 +75,7 @@ impl Surrogate {
             proven: awake && self.trust.proven && self.debt() < EAGERNESS,
             trusted: awake && self.trusted(),
             dense: self.dense(),
+            deferred: awake && self.deferred(shared),
         }
     }
 

@@ -133,6 +133,8 @@ impl Surrogate {
                     self.add_term(&candidate.indicators);
                 }
             }
+            // Its own point will never show it, so it is measured at another, unless this is an outage.
+            Task::Candidate(candidate) if self.trust.voids_in_a_row <= 1 => self.add_term(&candidate.indicators),
             Task::Candidate(_) => {}
             Task::Bisection(slot) => match self.term_discovery.take(slot, outcome, &self.model, shared) {
                 Cause::Unknown => {}
@@ -152,6 +154,9 @@ impl Surrogate {
                 let news = asked_at < shared.clock && self.trust.voids_in_a_row <= 1;
                 if !self.pursue(row, outcome, news, shared) && news && shared.promoted_at == shared.clock {
                     self.trust.reward();
+                }
+                if is_void(outcome, shared) {
+                    self.search.postpone(shared.space.differences(&shared.best.row, row));
                 }
                 self.predicted_moves.take(row, self.trust.proven, shared);
             }

@@ -23,6 +23,9 @@ const WIDTH: u32 = 8;
 const ANNEALING_WIDTH: u32 = 6;
 /// Where indicators have more partners than this, most of a region would be held, and sweeps do far better.
 const MOST_PARTNERS: f64 = 12.0;
+/// What a change of one variable must gain, as a share of the tolerance. It only breaks ties: a doubtful gain costs one
+/// evaluation to try.
+const INERTIA: f64 = 0.25;
 /// The last share of an annealing run is a plain descent.
 const COLD: f64 = 0.3;
 /// The shortest run: so many temperatures, or a region for so many variables, which covers each a few times.
@@ -43,6 +46,8 @@ pub struct Search {
     /// Variables near which something has changed since they were last searched, the latest last, and as a set.
     focus: Vec<usize>,
     focused: FxHashSet<usize>,
+    /// Variables of moves that led to a point without a value, to search again from another best solution.
+    postponed: Vec<usize>,
     /// The best solution when it was last looked at.
     seen: Row,
     credit: i64,
@@ -77,6 +82,10 @@ impl Search {
         self.fruitless = 0;
     }
 
+    pub fn postpone(&mut self, variables: impl IntoIterator<Item = usize>) {
+        self.postponed.extend(variables);
+    }
+
     /// The indicators have been renumbered.
     pub fn rebase(&mut self) {
         (self.annealing, self.region, self.runs) = (None, Region::default(), 0);
@@ -91,7 +100,7 @@ impl Search {
     /// Solves the regions where weights, or the best solution, have changed.
     pub fn near_changes(&mut self, model: &Polynomial, shared: &mut Shared) -> Vec<Move> {
         if self.seen != shared.best.row {
-            for variable in shared.space.differences(&self.seen, &shared.best.row) {
+            for variable in self.postponed.drain(..).chain(shared.space.differences(&self.seen, &shared.best.row)) {
                 self.focus.push(variable);
                 self.focused.insert(variable);
             }
@@ -101,7 +110,7 @@ impl Search {
             return Vec::new();
         }
         let best = model.basis().point(&shared.best.row);
-        let (mut point, inertia) = (best.clone(), shared.scale.tolerance(0));
+        let (mut point, inertia) = (best.clone(), INERTIA * shared.scale.tolerance(0));
         while self.credit > 0
             && let Some(seed) = self.focus.pop()
         {
@@ -210,7 +219,7 @@ fn gains(from: &[u64], mut to: Row, model: &Polynomial, shared: &Shared) -> Vec<
             linked.chain(basis.indicators(basis.variable(indicator))).for_each(|other| reach(other, &mut part));
             visited += 1;
         }
-        if !part.is_empty() && model.gain(from, part.iter().copied()) > shared.scale.tolerance(part.len()) {
+        if !part.is_empty() && model.gain(from, part.iter().copied()) > shared.scale.tolerance(0) {
             let variables = part.iter().map(|&indicator| basis.variable(indicator));
             moves.push(variables.map(|variable| Literal { variable, level: basis.level(&to, variable) }).collect());
         }

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::polynomial::Polynomial;
 use super::residual::{Fit, fit, is_void};
 use crate::bits::{self, Row};
+use crate::estimate::Estimate;
 use crate::outcome::Outcome;
 use crate::random::Random;
 use crate::strategy::Solution;
@@ -18,6 +19,8 @@ const MOST_BISECTIONS: usize = 32;
 const DISTANT: f64 = 0.5;
 /// The factors on that share after a miss and after a hit. It settles where about 40% miss.
 const REACH_FACTORS: (f64, f64) = (0.8, 1.15);
+/// Test points over which its mean is within about a tenth.
+const REACH_MEMORY: f64 = 64.0;
 /// A distant point leaves alone a half of the variables, a quarter, and so on, in so many steps.
 const DENSITIES: usize = 4;
 
@@ -52,6 +55,7 @@ pub struct TermDiscovery {
     slots: Vec<Option<Case>>,
     /// The share of the variables that a test point changes. A smaller set is quicker to bisect.
     reach: f64,
+    mean_reach: Estimate,
     /// Distant points predicted in a row.
     streak: usize,
     witness: Option<Solution>,
@@ -67,13 +71,18 @@ impl TermDiscovery {
         self.reach > DISTANT / 2.0
     }
 
+    /// How many pairs it would take for test points of the usual reach to miss as often as they do.
+    pub fn missing_pairs(&self, model: &Polynomial) -> f64 {
+        0.5 / (self.mean_reach.mean + 1.0 / model.basis().modelled().len() as f64).powi(2)
+    }
+
     /// A distant point that was predicted well, and that therefore shows almost any change.
     pub fn witness(&self) -> Option<Solution> {
         self.witness.clone()
     }
 
     pub fn clear(&mut self) {
-        *self = Self { reach: self.reach, ..Self::default() };
+        *self = Self { reach: self.reach, mean_reach: self.mean_reach, ..Self::default() };
     }
 
     /// A weight has changed.
@@ -154,17 +163,22 @@ impl TermDiscovery {
             }
             self.reach = (REACH_FACTORS.1 * self.reach + 0.5 / model.basis().modelled().len() as f64).min(1.0);
         }
+        self.mean_reach.add(self.reach, REACH_MEMORY);
         fit
     }
 
     pub fn take(&mut self, slot: usize, outcome: Outcome, model: &Polynomial, shared: &mut Shared) -> Cause {
         let Some(mut case) = self.slots[slot].take() else { return Cause::Unknown };
-        let point = model.basis().point_with(&case.bisection.trial().collect::<Vec<_>>());
+        let mut trial: Bits = case.bisection.trial().collect();
+        let point = model.basis().point_with(&trial);
         let fit = fit(model, &point, outcome, shared);
         if fit == case.symptom {
             case.evidence = (point, outcome);
         } else if fit == Fit::Void {
-            return Cause::Unknown;
+            // If this is the term's own point, every bisection would end here.
+            trial.sort_unstable();
+            let last_step = (1..=case.bisection.culprits().len() + 1).contains(&trial.len());
+            return if last_step && model.find(&trial).is_none() { Cause::Term(trial) } else { Cause::Unknown };
         }
         match case.bisection.record(fit == case.symptom) {
             // Two bisections with a culprit in common are probably after the same term.
