@@ -193,4 +193,5 @@ proposers! {
     Bayesian => bayesian: surrogate::bayesian::Bayesian = |_| Default::default(),
     Pyramid => pyramid: linkage::pyramid::Pyramid = |_| Default::default(),
     TabuSearch => tabu_search: local::tabu::TabuSearch = |_| Default::default(),
+    WalshRegression => walsh_regression: surrogate::walsh::WalshRegression = |_| Default::default(),
 }

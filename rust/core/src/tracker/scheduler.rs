@@ -23,10 +23,12 @@ pub struct Claim {
     routine: f64,
     urgency: f64,
     patience: f64,
+    /// The urgency grows with the other claims.
+    relative: bool,
 }
 
 impl Claim {
-    pub const IDLE: Self = Self { routine: 0.0, urgency: 0.0, patience: 0.0 };
+    pub const IDLE: Self = Self { routine: 0.0, urgency: 0.0, patience: 0.0, relative: false };
 
     /// Search that promises nothing in particular.
     pub fn routine(weight: f64) -> Self {
@@ -35,7 +37,12 @@ impl Claim {
 
     /// Work that promises a result within about `patience` evaluations.
     pub fn urgent(urgency: f64, patience: f64) -> Self {
-        Self { routine: 0.0, urgency, patience }
+        Self { urgency, patience, ..Self::IDLE }
+    }
+
+    /// Urgent work that gets so many evaluations for each of the repair's, however much that claims.
+    pub fn at_odds(odds: f64, patience: f64) -> Self {
+        Self { relative: true, ..Self::urgent(odds * URGENT, patience) }
     }
 
     pub fn plus_routine(self, weight: f64) -> Self {
@@ -62,7 +69,7 @@ struct Account {
 }
 
 impl Account {
-    fn weigh(&self, Claim { routine, urgency, patience }: Claim) -> f64 {
+    fn weigh(&self, Claim { routine, urgency, patience, .. }: Claim) -> f64 {
         let routine = routine * (1.0 + BONUS * self.reward);
         if urgency == 0.0 {
             return routine;
@@ -84,9 +91,16 @@ impl Scheduler {
         Self { accounts: vec![Account::default(); proposers] }
     }
 
-    pub fn hear(&mut self, claims: impl IntoIterator<Item = Claim>) {
-        for (account, claim) in self.accounts.iter_mut().zip(claims) {
+    pub fn hear<const N: usize>(&mut self, claims: [Claim; N]) {
+        let mut repair = 0.0;
+        for (account, &claim) in self.accounts.iter_mut().zip(&claims) {
             (account.weight, account.urgent) = (account.weigh(claim), claim.urgency > claim.routine);
+            repair += if claim.relative { 0.0 } else { account.weight };
+        }
+        if repair > URGENT {
+            for (account, _) in self.accounts.iter_mut().zip(&claims).filter(|(_, claim)| claim.relative) {
+                account.weight *= repair / URGENT;
+            }
         }
     }
 
@@ -166,6 +180,14 @@ mod tests {
     fn an_urgent_repair_goes_first() {
         let claims = [Claim::routine(1.0), Claim::urgent(DECISIVE, 400.0)];
         assert_eq!(serve(&mut Scheduler::new(2), claims, 400), [0, 400]);
+    }
+
+    #[test]
+    fn odds_hold_against_a_repair_of_any_weight() {
+        for repair in [URGENT, 10.0 * DECISIVE] {
+            let claims = [Claim::routine(repair), Claim::at_odds(3.0, 400.0)];
+            assert_eq!(serve(&mut Scheduler::new(2), claims, 100), [25, 75]);
+        }
     }
 
     #[test]

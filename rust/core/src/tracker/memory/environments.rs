@@ -8,7 +8,7 @@ use crate::outcome::Outcome;
 use crate::space::Mapping;
 use crate::strategy::{Knowledge, Solution};
 use crate::tracker::proposers::{Proposer, Request};
-use crate::tracker::scheduler::{Claim, DECISIVE, URGENT};
+use crate::tracker::scheduler::{Claim, DECISIVE};
 use crate::tracker::shared::Shared;
 use crate::tracker::surrogate::exact::Snapshot;
 
@@ -16,10 +16,8 @@ use crate::tracker::surrogate::exact::Snapshot;
 const MOST_ENVIRONMENTS: usize = 64;
 /// In all stored models together: some 15 MB.
 const MOST_TERMS: usize = 200_000;
-/// The urgency of an environment without a model, in repairs: if none has come back lately, and what each that has adds.
-const UNKNOWN_URGENCY: (f64, f64) = (0.2, 8.0);
-/// The weight of a repair under noise, which is far slower than trying a point.
-const NOISY_REPAIR: f64 = 5.0 * DECISIVE;
+/// The odds for an environment without a model: if none has come back lately, and what each that has adds.
+const UNKNOWN_ODDS: (f64, f64) = (0.2, 8.0);
 /// Under noise, a value is as it was if it lies within so many standard deviations.
 const DEVIATIONS: f64 = 3.0;
 
@@ -98,8 +96,7 @@ impl Proposer for Memory {
             None => Claim::IDLE,
             Some((Prospect::Alike, _)) => Claim::urgent(DECISIVE, shared.patience()),
             Some((Prospect::Unknown, _)) => {
-                let repair = if shared.noise.is_some() { NOISY_REPAIR } else { URGENT };
-                Claim::urgent(repair * (UNKNOWN_URGENCY.0 + UNKNOWN_URGENCY.1 * self.recurrence), shared.patience())
+                Claim::at_odds(UNKNOWN_ODDS.0 + UNKNOWN_ODDS.1 * self.recurrence, shared.patience())
             }
             Some((Prospect::Unlike, _)) => Claim::routine(1.0),
         }

@@ -2,3 +2,4 @@
 
 pub mod bayesian;
 pub mod exact;
+pub mod walsh;

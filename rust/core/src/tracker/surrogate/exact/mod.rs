@@ -38,7 +38,7 @@ pub use self::polynomial::Polynomial;
 use self::predicted_moves::PredictedMoves;
 use self::requests::Task;
 use self::screening::Screening;
-use self::search::Search;
+pub use self::search::Search;
 pub use self::slopes::Slopes;
 pub use self::snapshot::Snapshot;
 use self::term_discovery::TermDiscovery;
