@@ -155,10 +155,12 @@ def test_one_value_is_a_success_without_a_target_or_where_noise_is_ruled_out():
 
 @pytest.mark.parametrize("algorithm", [UNAIDED, ecga.ECGA(60, 4)], ids=["tracker", "ecga"])
 def test_a_run_with_only_a_target_gives_up_where_noise_hides_it(algorithm):
-    rng = np.random.default_rng(0)
-    result = ecga.maximize(lambda x: ones(x) + rng.normal(), 10, algorithm=algorithm, target=10.5, rng=0)
-    assert (ones(result.x), result.success, "Gave up" in result.message) == (10, False, True)
-    assert 10_000 <= result.nfev < 40_000
+    rng, lengths = np.random.default_rng(0), []
+    for seed in range(5):
+        result = ecga.maximize(lambda x: ones(x) + rng.normal(), 10, algorithm=algorithm, target=10.5, rng=seed)
+        assert (ones(result.x), result.success, "Gave up" in result.message) == (10, False, True)
+        lengths.append(result.nfev)
+    assert 10_000 <= np.median(lengths) < 40_000
 
 
 @pytest.mark.parametrize(("bits", "evaluations"), [(3, 512), (20, 15_000)])
