@@ -113,17 +113,20 @@ impl Climb {
         }
     }
 
-    /// Has these variables tried again, since their moves may be among the cheapest now.
-    fn measure_again(&mut self, variables: &[usize], shared: &Shared) {
-        if self.repaired && !shared.terrain.on_plateau() {
+    /// Has these variables tried again, since their moves may be among the cheapest now. A model needs no such help.
+    fn measure_again(&mut self, variables: &[usize], shared: &mut Shared) {
+        if self.repaired && !shared.terrain.on_plateau() && !shared.facts.model.promising {
             self.mutation.moved(variables, shared);
-            let singles = variables.iter().flat_map(|&variable| shared.singles.of(variable));
-            singles.for_each(|single| self.walk.try_first(Move::Single(single)));
+            for single in variables.iter().flat_map(|&variable| shared.singles.of(variable)) {
+                self.walk.try_first(Move::Single(single));
+                // Such a trial is no fair sample of how many effects a move alters.
+                shared.effects.tried_at[single] = 0;
+            }
         }
     }
 
     /// Goes to the best solution if another proposer has found it.
-    fn catch_up(&mut self, shared: &Shared) {
+    fn catch_up(&mut self, shared: &mut Shared) {
         let (own, best) = (&self.walk.centre, &shared.best);
         if shared.noise.is_some() || own.outcome < best.outcome {
             let moved = self.walk.return_to_best(shared);

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use smallvec::smallvec;
 
 use super::polynomial::Polynomial;
-use crate::estimate::update_rate;
+use crate::estimate::{Estimate, update_rate};
 use crate::random::Random;
 use crate::tracker::linkage::groups::{Bits, LARGEST_GROUP};
 
@@ -31,11 +31,18 @@ pub struct CandidateTerms {
     listed: Vec<Candidate>,
     /// By kind.
     hit_rates: Vec<f64>,
+    /// That of triangles over the whole run. The latest ones fail in any structure whose cliques are complete.
+    triangles: Estimate,
 }
 
 impl Default for CandidateTerms {
     fn default() -> Self {
-        Self { sources: Vec::new(), listed: Vec::new(), hit_rates: vec![FIRST_RATE; LARGEST_GROUP + 1] }
+        Self {
+            sources: Vec::new(),
+            listed: Vec::new(),
+            hit_rates: vec![FIRST_RATE; LARGEST_GROUP + 1],
+            triangles: Estimate::default(),
+        }
     }
 }
 
@@ -51,11 +58,14 @@ impl CandidateTerms {
 
     pub fn record(&mut self, candidate: &Candidate, hit: bool) {
         update_rate(&mut self.hit_rates[candidate.kind], hit, MEMORY);
+        if candidate.kind == 2 {
+            self.triangles.add(f64::from(u8::from(hit)), f64::INFINITY);
+        }
     }
 
     /// Whether two pairs with an indicator in common often make a triangle.
     pub fn cliques_likely(&self) -> bool {
-        self.hit_rates[2] >= WORTHWHILE
+        self.triangles.count < MEMORY || self.triangles.mean >= WORTHWHILE
     }
 
     /// A term that is not in the model.
