@@ -16,6 +16,8 @@ use crate::tracker::shared::Shared;
 const DRAWS: usize = 16;
 /// The barrier is so many typical steps for each variable, which no sum of ordinary terms reaches.
 const BARRIER: f64 = 64.0;
+/// Further points of a term that must fail to show a region. One may by chance, and the barrier would be for good.
+const REGION: u8 = 2;
 /// Finding a term of up to so many variables is progress, which justifies about what its bisection has cost. Larger
 /// ones also turn up without end in an objective that is no sum.
 const SMALL_TERM: usize = 3;
@@ -39,8 +41,9 @@ pub struct Measurement {
 /// What this epoch's measurements have left open.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Anomalies {
-    /// Terms whose own points had no value: what they returned, and how many outcomes had had one by then.
-    void: FxHashMap<usize, (f64, u64)>,
+    /// Terms whose own points had no value: what they returned, how many outcomes had had one by then, and how
+    /// many other points have failed too.
+    void: FxHashMap<usize, (f64, u64, u8)>,
     /// Until that has been decided: new weights over old ones, with the old sizes; the scattered ones, and all.
     scattered_factors: Vec<(f64, f64)>,
     factors: Vec<(f64, f64)>,
@@ -75,18 +78,20 @@ impl Surrogate {
         let mut weight = shared.scale.merit(outcome) - others;
         if is_void(outcome, shared) && !(0.0..=tolerance).contains(&(weight - old).abs()) {
             let first = self.anomalies.void.get(&id).copied();
+            // Unless others have had values meanwhile, this may be an outage.
+            let again = |valid: u64| valid < self.trust.valid && self.trust.voids_in_a_row <= 1;
+            let repeats = first.map_or(0, |(_, valid, repeats)| repeats + u8::from(again(valid)));
             match first {
                 _ if self.model.forbids(others + old - self.model.constant) => weight = old,
                 // A huge value that moves with an unrelated variable is no sentinel.
-                Some((value, _)) if weight.is_finite() && value.is_finite() && value != outcome.value => {}
-                // Unless others have had values meanwhile, this may be an outage.
-                Some((_, valid)) if valid < self.trust.valid && self.trust.voids_in_a_row <= 1 => {
+                Some((value, ..)) if weight.is_finite() && value.is_finite() && value != outcome.value => {}
+                _ if repeats >= REGION => {
                     let least = BARRIER * shared.scale.step().max(f64::MIN_POSITIVE) * self.model.basis().len() as f64;
                     self.model.barrier = if self.model.barrier > 0.0 { self.model.barrier } else { least };
                     weight = self.model.constant - self.model.barrier - others;
                 }
                 _ => {
-                    self.anomalies.void.insert(id, (outcome.value, self.trust.valid));
+                    self.anomalies.void.insert(id, (outcome.value, self.trust.valid, repeats));
                     self.coefficient_update.repeat(id);
                     return false;
                 }

@@ -21,6 +21,8 @@ const DISTANT: f64 = 0.5;
 const REACH_FACTORS: (f64, f64) = (0.8, 1.15);
 /// Test points over which its mean is within about a tenth.
 const REACH_MEMORY: f64 = 64.0;
+/// A failure that needs more indicators is likelier one point than a region, and a term of k costs 2^k to measure.
+const LARGEST_VOID: usize = 6;
 /// A distant point leaves alone a half of the variables, a quarter, and so on, in so many steps.
 const DENSITIES: usize = 4;
 
@@ -192,6 +194,7 @@ impl TermDiscovery {
                 Cause::Unknown
             }
             _ if case.explained(model, shared) => Cause::Unknown,
+            Progress::Found(term) if case.symptom == Fit::Void && term.len() > LARGEST_VOID => Cause::Unknown,
             Progress::Found(term) => Cause::Term(term),
             Progress::TooMany if case.symptom == Fit::Missed => Cause::TooLarge,
             Progress::TooMany => Cause::Unknown,
