@@ -25,11 +25,13 @@ const MOST_SAMPLES: usize = 4096;
 const REFIT: (usize, f64, f64) = (16, 0.2, 0.5);
 /// New terms that cut the residuals by this factor uncover others, so the next fit follows at once.
 const PROGRESS: f64 = 0.9;
-/// Its routine weight, which matches that of the walks under noise, and what is left of it to notice changes with.
-const WEIGHT: f64 = 40.0;
+/// Its routine weight while it learns, which matches that of the walks under noise, and once it has predicted well.
+const WEIGHTS: (f64, f64) = (40.0, 8.0);
+/// What is always left of that, to notice changes with.
 const UPKEEP: f64 = 2.0;
-/// The odds with which a model that has predicted well is repaired.
+/// The odds with which a model that has predicted well is repaired, for so many samples for each term.
 const REPAIR: f64 = 3.0;
+const SPARSE_CHANGE: f64 = 0.75;
 /// Samples without good predictions that leave a quarter of its weight: for each bit at first, and for each term
 /// in a repair.
 const PATIENCE: (f64, f64) = (64.0, 3.0);
@@ -191,15 +193,17 @@ impl Proposer for WalshRegression {
         {
             return Claim::IDLE;
         }
-        let Some(model) = &self.model else { return Claim::routine(WEIGHT) };
+        let Some(model) = &self.model else { return Claim::routine(WEIGHTS.0) };
         let patience = model.patience(shared);
-        let repairing = model.proven && !model.reliable && model.expansion.unexplained < INFORMED;
-        if repairing || model.proven && (model.checks > 0 || model.outliers > 0) {
+        // A change that takes more samples than this has moved most terms, and the walks do as well with it.
+        let few = (model.values.len() as f64) < SPARSE_CHANGE * model.expansion.terms() as f64;
+        let repairing = !model.reliable && few && model.expansion.unexplained < INFORMED;
+        if !model.proven {
+            Claim::routine(WEIGHTS.0 * fading(model.spent / patience).powi(2))
+        } else if repairing || model.checks > 0 || model.outliers > 0 {
             Claim::at_odds(REPAIR, patience).plus_routine(UPKEEP)
-        } else if model.reliable {
-            Claim::routine(UPKEEP + WEIGHT * fading(model.values.len() as f64 / (PRECISION * patience)))
         } else {
-            Claim::routine(WEIGHT * fading(model.spent / patience).powi(2))
+            Claim::routine(UPKEEP + WEIGHTS.1 * fading(model.values.len() as f64 / (PRECISION * patience)))
         }
     }
 
