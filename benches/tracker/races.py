@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Callable
+from itertools import product
 from pathlib import Path
 
 import ioh
@@ -27,11 +28,11 @@ def one_plus_one(objective: Objective, bits: int, rng: np.random.Generator) -> f
     return value
 
 
-def annealing(objective: Objective, bits: int, rng: np.random.Generator) -> float:
+def annealing(objective: Objective, bits: int, rng: np.random.Generator, budget: int = BUDGET) -> float:
     """Single flips, cooled geometrically from half to a twentieth of a flip's median effect at a random point."""
     best = value = objective(x := rng.random(bits) < 0.5)
     effect = np.median([abs(objective(x ^ (np.arange(bits) == bit)) - value) for bit in rng.integers(bits, size=99)])
-    for heat in effect * np.geomspace(0.5, 0.05, BUDGET - 100):
+    for heat in effect * np.geomspace(0.5, 0.05, budget - 100):
         x[bit := rng.integers(bits)] ^= True
         if (trial := objective(x)) >= value - heat * rng.exponential():
             value, best = trial, max(best, trial)
@@ -53,6 +54,22 @@ def graphs(runs: int) -> None:
             ]
             line += f"  {peer.__name__} {np.mean(values):9,.0f}"
         print(line, flush=True)
+
+
+def cut(bits: int, degree: int, spread: int) -> Objective:
+    """The weight of a cut of a random graph, whose edges weigh 100 give or take `spread`."""
+    rng, edges = np.random.default_rng(0), bits * degree // 2
+    (first, second), weights = rng.integers(bits, size=(2, edges)), 100.0 + rng.integers(-spread, spread + 1, edges)
+    return lambda x: (x[first] != x[second]) @ weights
+
+
+def sparse_cuts(runs: int) -> None:
+    """Mean best cuts of 800 nodes at 30,000 evaluations, as a share of plain annealing's."""
+    for degree, spread in product((4, 12), (0, 50)):
+        objective = cut(800, degree, spread)
+        ours = [ecga.maximize(objective, 800, max_evals=30_000, rng=seed).fun for seed in range(runs)]
+        theirs = [annealing(objective, 800, np.random.default_rng(seed), 30_000) for seed in range(runs)]
+        print(f"degree {degree:2}, weights 100 +- {spread:2}: {np.mean(ours) / np.mean(theirs):.1%}", flush=True)
 
 
 def placement(seed: int) -> Objective:
@@ -116,4 +133,4 @@ def longest_step(_: int) -> None:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, graphs, shards, close_ratios, longest_step, runs=5)
+    run_parts(__doc__, graphs, sparse_cuts, shards, close_ratios, longest_step, runs=5)
