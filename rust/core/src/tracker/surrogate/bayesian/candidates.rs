@@ -10,18 +10,18 @@ use super::surface::{Expectation, Surface};
 use crate::random::Random;
 
 /// Moves whose variance is computed, and those of them that are kept as alternatives. More do not lower the regret.
-const CONSIDERED: usize = 160;
-const ALTERNATIVES: usize = 64;
+const CONSIDERED: usize = 140;
+const ALTERNATIVES: usize = 30;
 /// Points that make several promising moves at once, and so inform about them all.
-const TRIALS: usize = 38;
+const TRIALS: usize = 26;
 /// The most by which the posterior is inflated to draw one.
-const BOLDEST: f64 = 4.0;
+const BOLDEST: f64 = 3.0;
 /// Points that owe nothing to the model, in case it is wrong: some moves away, and anywhere.
 const JUMPS: usize = 12;
 const RANDOM_POINTS: usize = 6;
 /// Earlier points that are tried as the start of the search, and searches from further away.
 const EARLIER_POINTS: usize = 16;
-const RESTARTS: usize = 2;
+const RESTARTS: usize = 1;
 /// What a move that breaks a constraint is worth beside one that does not.
 const INFEASIBLE: f64 = 0.1;
 
@@ -41,7 +41,8 @@ fn logistic(random: &mut Random) -> f64 {
 /// its standard score.
 fn trial(moves: &[(Move, f64)], variables: usize, random: &mut Random) -> Move {
     let boldness = libm::pow(BOLDEST, random.unit());
-    let size = 2.0 * libm::pow(variables as f64 / 2.0, random.unit());
+    // Mostly few, since interactions blur what many moves at once tell of each.
+    let size = 2.0 * libm::pow(variables as f64 / 2.0, random.unit().powi(2));
     let mut gains: Vec<_> =
         moves.iter().map(|(changes, score)| (score + boldness * logistic(random), changes)).collect();
     gains.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));

@@ -76,6 +76,11 @@ impl Sum {
         Design(design)
     }
 
+    /// Each term's metric, and its column of a design.
+    pub fn columns<'a>(&'a self, design: &'a Design) -> impl Iterator<Item = (Metric, &'a [f64])> {
+        self.0.iter().enumerate().map(|(index, term)| (term.metric, design.0.column(index)))
+    }
+
     /// Sets `sums` to the sum between a point, given by its features, and each of the design's last rows.
     #[inline(always)]
     pub fn between(&self, feature: impl Fn(usize) -> f64, design: &Design, sums: &mut [f64]) {
@@ -106,10 +111,8 @@ const SCALES: [(f64, f64, Family); 3] =
 /// The median variance of the curvature that ordered variables share. An optimum tends to lie inside all their ranges
 /// or few, and this lets a few records tell which.
 const CURVATURE: f64 = 3.0;
-/// The width of a function of the difference of two ordered variables.
-pub const PAIR_WIDTH: f64 = 0.17;
-/// The width of a function of a load, times the root of the number of variables: about a random load's deviation.
-const LOAD_WIDTH: f64 = 0.42;
+/// The width of a function of a load, times the root of the number of variables: a little over a random load's deviation.
+const LOAD_WIDTH: f64 = 0.63;
 /// A class of variables has a load for each level if it has at most this many.
 const SHARED_LEVELS: f64 = 8.0;
 /// The largest class of ordered variables in which every pair starts with a term for its difference.
@@ -118,11 +121,11 @@ const MOST_DIFFERENCED: usize = 16;
 const MOST_PARTNERS: usize = 52;
 /// The medians of the rates of drift, rough and smooth, and of the level's wander: effects hold for thousands of
 /// evaluations, and the level for hundreds.
-const DRIFT: [f64; 2] = [8e-5, 1e-7];
+const DRIFT: [f64; 2] = [1.4e-4, 2e-7];
 const WANDER: f64 = 5e-3;
 /// The medians of the variances, in all, of the interaction, the level and the noise. The effects have 1.
 const INTERACTION: f64 = 2.0;
-const LEVEL: f64 = 0.005;
+const LEVEL: f64 = 0.012;
 const NOISE: f64 = 0.03;
 /// What is left of the medians of drift and level where the user expects no change.
 const STEADY: f64 = 0.01;
@@ -131,7 +134,7 @@ const SHALLOWEST: f64 = 0.03;
 /// A term links its variables if it has this share of a typical variable's variance.
 const LINKING: f64 = 0.05;
 
-/// Terms for variables that take the same values, such as shards on machines. Each kind has a tenth or so of their variance.
+/// Terms for variables that take the same values, such as shards on machines. Each kind has a part of their variance.
 fn add_class(effects: &mut Sum, class: &[usize], inputs: &Inputs) {
     let (domain, levels, size) = (inputs.domains[class[0]], inputs.levels(class[0]), class.len() as f64);
     let (share, smooth) = (1.0 / inputs.variables() as f64, Metric::Smooth { width: LOAD_WIDTH / size.sqrt() });
@@ -140,8 +143,10 @@ fn add_class(effects: &mut Sum, class: &[usize], inputs: &Inputs) {
         effects.add(load(None), smooth, 0.1 * share * size, Family::Loads);
         let pairs =
             (0..class.len()).flat_map(|other| (0..other).map(move |one| Feature::Difference(class[one], class[other])));
+        // Small differences look the same either way, and angles or offsets in a timetable come full circle.
+        let periodic = Metric::Periodic { period: levels / (levels - 1.0) };
         for difference in pairs.take_while(|_| domain.ordered && class.len() <= MOST_DIFFERENCED) {
-            effects.add(difference, Metric::Smooth { width: PAIR_WIDTH }, 0.3 * share / size, Family::Differences);
+            effects.add(difference, periodic, 0.2 * share / size, Family::Differences);
         }
         return;
     }
@@ -151,7 +156,7 @@ fn add_class(effects: &mut Sum, class: &[usize], inputs: &Inputs) {
     for &own in class.iter().take_while(|_| class.len() <= MOST_PARTNERS + 1) {
         let mut bits = vec![0; inputs.variables()];
         class.iter().filter(|&&other| other != own).enumerate().for_each(|(place, &other)| bits[other] = 1 << place);
-        effects.add(Feature::Partners(own, bits), Metric::Overlap, 0.1 * share * levels / size, Family::Partners);
+        effects.add(Feature::Partners(own, bits), Metric::Overlap, 0.4 * share * levels / size, Family::Partners);
     }
 }
 

@@ -88,7 +88,7 @@ impl Feature {
     }
 }
 
-/// The first four are similarities, and positive definite. The others are distances, and conditionally negative definite.
+/// The first five are similarities, and positive definite. The others are distances, and conditionally negative definite.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Metric {
     /// Equality, less the chance of it.
@@ -97,6 +97,10 @@ pub enum Metric {
     },
     Smooth {
         width: f64,
+    },
+    /// The kernel of a periodic cubic spline (Wahba 1990, section 2.1).
+    Periodic {
+        period: f64,
     },
     Overlap,
     Product,
@@ -119,6 +123,16 @@ macro_rules! specialised {
                     // `powi` does not vectorise in every loop.
                     let root = 1.0 + sharpness * (a - b) * (a - b);
                     1.0 / (root * root)
+                };
+                $body
+            }
+            Metric::Periodic { period } => {
+                let frequency = 1.0 / period;
+                let $compare = |a: f64, b: f64| {
+                    let turns = (a - b) * frequency;
+                    let phase = turns - turns.floor();
+                    let arc = phase * (1.0 - phase);
+                    1.0 - 30.0 * arc * arc
                 };
                 $body
             }
@@ -175,17 +189,27 @@ impl Metric {
         });
     }
 
-    /// The comparisons of `value` with the `others`, summed under each of some weightings.
+    /// The comparisons of `value` with the `others`, summed under a weighting.
     #[inline(always)]
-    pub fn weigh<const N: usize>(self, value: f64, others: &[f64], weightings: [&[f64]; N]) -> [f64; N] {
-        let (mut sums, others) = ([[0.0; LANES]; N], others.as_chunks::<LANES>().0);
-        let weightings = weightings.map(|cells| &cells.as_chunks::<LANES>().0[..others.len()]);
+    pub fn weigh(self, value: f64, others: &[f64], weights: &[f64]) -> f64 {
+        specialised!(self, compare => dot_with(others, weights, |other| compare(value, other)))
+    }
+
+    /// As [`Self::weigh`] under the first two weightings. Under the third, the comparisons are added to `cells`.
+    #[inline(always)]
+    pub fn weigh_and_spread(self, value: f64, others: &[f64], weightings: [&[f64]; 3], cells: &mut [f64]) -> [f64; 2] {
+        let (mut sums, others) = ([[0.0; LANES]; 2], others.as_chunks::<LANES>().0);
+        let [first, second, third] = weightings.map(|cells| &cells.as_chunks::<LANES>().0[..others.len()]);
+        let cells = &mut cells.as_chunks_mut::<LANES>().0[..others.len()];
         specialised!(self, compare => for (chunk, others) in others.iter().enumerate() {
-            for (sums, weights) in sums.iter_mut().zip(&weightings) {
-                for lane in 0..LANES {
-                    sums[lane] += compare(value, others[lane]) * weights[chunk][lane];
-                }
+            let mut spread = cells[chunk];
+            for lane in 0..LANES {
+                let comparison = compare(value, others[lane]);
+                sums[0][lane] += comparison * first[chunk][lane];
+                sums[1][lane] += comparison * second[chunk][lane];
+                spread[lane] += comparison * third[chunk][lane];
             }
+            cells[chunk] = spread;
         });
         sums.map(total)
     }
@@ -201,9 +225,14 @@ fn total(lanes: [f64; LANES]) -> f64 {
 /// Of two padded columns.
 #[inline(always)]
 pub fn dot(left: &[f64], right: &[f64]) -> f64 {
+    dot_with(left, right, |cell| cell)
+}
+
+#[inline(always)]
+fn dot_with(left: &[f64], right: &[f64], map: impl Fn(f64) -> f64) -> f64 {
     let mut sums = [0.0; LANES];
     for (left, right) in left.as_chunks::<LANES>().0.iter().zip(right.as_chunks::<LANES>().0) {
-        (0..LANES).for_each(|lane| sums[lane] += left[lane] * right[lane]);
+        (0..LANES).for_each(|lane| sums[lane] += map(left[lane]) * right[lane]);
     }
     total(sums)
 }

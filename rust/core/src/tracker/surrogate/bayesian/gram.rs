@@ -19,21 +19,22 @@ pub struct Gram {
     pub level: Matrix,
 }
 
-/// The four sums between one record and the others.
-pub struct Column([Vec<f64>; 4]);
+/// Some of the covariance's sums, by their indices, between one record and the others.
+pub struct Column<const N: usize>([(usize, Vec<f64>); N]);
 
-impl Column {
-    pub fn new(records: usize) -> Self {
-        Self(std::array::from_fn(|_| vec![0.0; records.next_multiple_of(LANES)]))
+impl<const N: usize> Column<N> {
+    pub fn new(records: usize, sums: [usize; N]) -> Self {
+        Self(sums.map(|sum| (sum, vec![0.0; records.next_multiple_of(LANES)])))
     }
 
     /// For the rows from `first` on, which is a multiple of [`LANES`].
     #[inline(always)]
-    pub fn of(&mut self, record: usize, first: usize, covariance: &Covariance, designs: &[Design]) -> [&[f64]; 4] {
-        for ((sum, design), cells) in covariance.sums().into_iter().zip(designs).zip(&mut self.0) {
-            sum.between(|term| design.0[(record, term)], design, &mut cells[first..]);
+    pub fn of(&mut self, record: usize, first: usize, covariance: &Covariance, designs: &[Design]) -> [&[f64]; N] {
+        for (sum, cells) in &mut self.0 {
+            let design = &designs[*sum];
+            covariance.sums()[*sum].between(|term| design.0[(record, term)], design, &mut cells[first..]);
         }
-        self.0.each_ref().map(|cells| &cells[first..])
+        self.0.each_ref().map(|(_, cells)| &cells[first..])
     }
 }
 
@@ -50,6 +51,26 @@ fn runs(origins: &[Option<usize>]) -> Vec<(usize, usize, usize)> {
 }
 
 impl Gram {
+    /// For a covariance that differs from its own, `before`, only in the drift.
+    pub fn with_drift(&self, records: &[Record], before: &Covariance, after: &Covariance) -> Self {
+        let (mut gram, [mut old, mut new]) = (self.clone(), [(); 2].map(|()| Column::new(records.len(), [2])));
+        gram.designs[2] = after.drift.design(records.iter().map(|record| &record.point[..]));
+        Kernel::best().run(
+            #[inline(always)]
+            |_| {
+                for column in 0..records.len() {
+                    let first = column / LANES * LANES;
+                    let ([old], [new]) =
+                        (old.of(column, first, before, &self.designs), new.of(column, first, after, &gram.designs));
+                    for ((cell, old), new) in gram.effects.column_mut(column)[first..].iter_mut().zip(old).zip(new) {
+                        *cell *= (1.0 + old) / (1.0 + new);
+                    }
+                }
+            },
+        );
+        gram
+    }
+
     /// Takes over what it holds of the records, which keep their order, and computes the rest.
     pub fn follow(&mut self, records: &[Record], covariance: &Covariance) {
         let (size, mut earlier) = (records.len(), self.ids.iter().enumerate());
@@ -77,7 +98,7 @@ impl Gram {
         };
         let designs: Vec<Design> = covariance.sums().into_iter().enumerate().map(design).collect();
         let (mut effects, mut level, mut sums) =
-            (Matrix::zeros(size, size), Matrix::zeros(size, size), Column::new(size));
+            (Matrix::zeros(size, size), Matrix::zeros(size, size), Column::new(size, [0, 1, 2, 3]));
         for (column, origin) in origins.iter().enumerate().filter_map(|(column, origin)| Some((column, (*origin)?))) {
             carry(self.effects.column(origin), effects.column_mut(column));
             carry(self.level.column(origin), level.column_mut(column));

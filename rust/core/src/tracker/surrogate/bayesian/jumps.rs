@@ -2,11 +2,13 @@
 
 use ecga_linalg::{Matrix, View};
 
+use super::features::LANES;
 use super::inputs::Inputs;
 use super::pieces::Piece;
 use super::posterior::Posterior;
 use super::regimes::Regime;
 use super::regression::{Record, Regression};
+use crate::kernel::Kernel;
 use crate::statistics::quantile;
 
 /// The latest records, among which a jump is looked for.
@@ -70,13 +72,21 @@ impl Tail {
         let step = |index: usize| {
             let (residual, variance) = (self.residuals[index], self.covariance[(index, index)].max(1e-12));
             let excess = regression.excess(self.first + index, residual, variance);
-            let column = self.covariance.column(index).to_vec();
-            for later in index + 1..size {
-                let gain = column[later] / (variance + excess);
-                self.residuals[later] -= gain * residual;
-                let cells = self.covariance.column_mut(later)[later..].iter_mut().zip(&column[later..]);
-                cells.for_each(|(cell, covariance)| *cell -= gain * covariance);
-            }
+            let (done, rest) = self.covariance.cells_mut().split_at_mut((index + 1) * size);
+            let column = &done[index * size..];
+            Kernel::best().run(
+                #[inline(always)]
+                |_| {
+                    for (later, cells) in (index + 1..).zip(rest.chunks_exact_mut(size)) {
+                        let (gain, first) = (column[later] / (variance + excess), later / LANES * LANES);
+                        self.residuals[later] -= gain * residual;
+                        cells[first..]
+                            .iter_mut()
+                            .zip(&column[first..])
+                            .for_each(|(cell, shared)| *cell -= gain * shared);
+                    }
+                },
+            );
             // Beyond the typical, the density falls as a power of the residual.
             let (score, limit) = (residual * residual / variance, TYPICAL * TYPICAL);
             let surprise = if score > limit { limit + 3.0 * libm::log(score / limit) } else { score };

@@ -12,7 +12,7 @@ use super::regression::Regression;
 use crate::kernel::Kernel;
 
 /// The prior standard deviation of a size, whose mean is 1.
-const SPREAD: f64 = 0.6;
+const SPREAD: f64 = 0.9;
 /// The linearisation holds for steps of about this much.
 const TRUSTED_STEP: f64 = 0.3;
 

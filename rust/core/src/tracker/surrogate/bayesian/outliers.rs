@@ -40,5 +40,6 @@ pub fn reconsider(regression: &mut Regression, posterior: &Posterior, inverse: &
         let (residual, variance) = (posterior.weights[index] / inverse[(index, index)], 1.0 / inverse[(index, index)]);
         let variance = (variance - regression.records[index].excess).max(regression.covariance.noise.value);
         regression.records[index].excess = regression.excess(index, residual, variance);
+        regression.records[index].uncertainty = variance;
     }
 }

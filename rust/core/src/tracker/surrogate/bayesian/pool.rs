@@ -1,4 +1,4 @@
-//! The joint posterior of a hundred or so points. Between two rounds of the model, it takes each result by a Kalman
+//! The joint posterior of some eighty points. Between two rounds of the model, it takes each result by a Kalman
 //! update, and chooses the trials.
 //!
 //! A trial is worth what it tells about the choice between the leader and each alternative. The expected loss from a
@@ -27,7 +27,7 @@ const DOUBTFUL: f64 = 4.5;
 /// removed. The linear part is the knowledge gradient's near a tie, and favours trials that change many variables.
 const BOLDNESS: f64 = 0.9;
 /// The leader is part of every difference, so it would be repeated more often than pays.
-const LEADERS_SHARE: f64 = 0.6;
+const LEADERS_SHARE: f64 = 0.3;
 /// The worth of settling whether a point is feasible, for each unit that it would gain; and the gain of a first feasible one.
 const FEASIBILITY: f64 = 10.0;
 const FIRST_FEASIBLE: f64 = 100.0;

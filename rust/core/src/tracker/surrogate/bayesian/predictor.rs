@@ -179,7 +179,8 @@ impl<'a> Predictor<'a> {
             relevance.iter().zip(&posterior.weights).map(|(relevance, weight)| relevance * weight).collect();
         let constant = posterior.medians[now] + dot(&level, &posterior.weights);
         let spatial = Spatial::new(covariance, &regression.gram.designs, base);
-        let (base_effects, contributions) = (dot(&spatial.effects.cells, &weights), FxHashMap::default());
+        let base_effects = dot(&spatial.effects.cells, &weights);
+        let contributions = FxHashMap::with_capacity_and_hasher(8 * covariance.effects.0.len(), Default::default());
         Self { regression, posterior, relevance, level, weights, constant, spatial, base_effects, contributions }
     }
 
@@ -209,7 +210,7 @@ impl<'a> Predictor<'a> {
                         let contribution = match self.contributions.entry((index, value.to_bits())) {
                             Entry::Occupied(known) => *known.get(),
                             Entry::Vacant(slot) => {
-                                *slot.insert(metric.weigh(value, gram.designs[0].0.column(index), [weights])[0])
+                                *slot.insert(metric.weigh(value, gram.designs[0].0.column(index), weights))
                             }
                         };
                         mean += sign * weight.value * contribution;

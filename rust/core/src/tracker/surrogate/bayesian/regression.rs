@@ -10,7 +10,7 @@ use super::pieces::{Piece, Pieces};
 use super::posterior::Posterior;
 use super::regimes::{Regime, Regimes};
 use super::standardization::Standardization;
-use super::{cycles, fit, jumps, structure};
+use super::{cycles, eviction, fit, jumps, structure};
 use crate::random::Random;
 use crate::statistics::quantile;
 
@@ -19,17 +19,11 @@ const MOST_REGIMES: usize = 32;
 const FURTHEST: f64 = 30.0;
 /// A repeat joins a record if it lies within this many standard deviations of it.
 const AGREEMENT: f64 = 4.0;
-/// The present regime is given this many records for each that an earlier one keeps.
-const PRESENT_SHARE: usize = 4;
-
 /// What a regime is taken to keep after a change, until its records say more.
 const KEPT_AT_FIRST: f64 = 0.7;
-/// The share of a regime's records, from its oldest, among which one is dropped; more, once a cycle makes old ones useful.
-const THINNED: f64 = 0.5;
-const THINNED_IN_CYCLE: f64 = 0.8;
 /// The weights take a step when this share of the records is new, and several if most are and it has seen few others.
 /// So they do while the records are few, but no fewer than the variables, which they would overfit.
-const REFIT_SHARE: f64 = 0.12;
+const REFIT_SHARE: f64 = 0.1;
 const COLD_STEPS: usize = 6;
 const EARLY_STEPS: usize = 4;
 const FEW_RECORDS: usize = 50;
@@ -40,7 +34,7 @@ const FEWEST_FOR_CYCLE: usize = 100;
 const FOUND_EARLIER: f64 = 60.0;
 
 /// One observation, or the mean of several of one point.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Record {
     pub id: u64,
     pub point: Point,
@@ -52,6 +46,11 @@ pub struct Record {
     pub vagueness: f64,
     /// It has not yet been held against a prediction.
     pub fresh: bool,
+    /// The variance of its value given all the others, and the mean square of its weight in the comparisons of late.
+    #[serde(default)]
+    pub uncertainty: f64,
+    #[serde(default)]
+    pub influence: f64,
 }
 
 impl Record {
@@ -171,13 +170,12 @@ impl Regression {
             return;
         }
         let position = self.records.partition_point(|record| record.time() <= *time);
-        self.records.insert(
-            position,
-            Record { id: self.added, point: point.to_vec(), value, count: 1.0, excess: 0.0, vagueness, fresh: true },
-        );
+        let (id, point) = (self.added, point.to_vec());
+        self.records
+            .insert(position, Record { id, point, value, count: 1.0, vagueness, fresh: true, ..Record::default() });
         (self.added, self.unfitted) = (self.added + 1, self.unfitted + 1);
         if self.records.len() > self.capacity {
-            self.evict();
+            self.records.remove(eviction::least_useful(self));
         }
     }
 
@@ -186,17 +184,6 @@ impl Regression {
         let first = |regime: &Regime| self.records.partition_point(|record| record.time() < regime.start);
         let ends = self.regimes.0[1..].iter().map(first).chain([self.records.len()]);
         self.regimes.0.iter().zip(ends).map(|(regime, end)| first(regime)..end).collect()
-    }
-
-    /// Drops an old record of the regime that has more than its share. Earlier regimes may come back.
-    fn evict(&mut self) {
-        let ranges = self.ranges();
-        let share = |index: usize| ranges[index].len() * if index + 1 == ranges.len() { 1 } else { PRESENT_SHARE };
-        let fullest = (0..ranges.len()).rev().max_by_key(|&index| share(index)).expect("there is a regime");
-        // Thinning the older records, rather than dropping the oldest, reaches further back, where a cycle may show.
-        let older =
-            ranges[fullest].len() as f64 * if self.covariance.period().is_some() { THINNED_IN_CYCLE } else { THINNED };
-        self.records.remove(ranges[fullest].start + (Random::new(self.added).unit() * older) as usize);
     }
 
     /// Hears of a change that others have seen. Unless it is the jump that the records have just shown, the next

@@ -5,17 +5,17 @@ use super::moves::Links;
 use super::pool::Pool;
 use super::regression::Jump;
 use super::surface::Surface;
-use super::{Bayesian, candidates, structure};
+use super::{Bayesian, candidates, eviction, structure};
 use crate::bits::Row;
 use crate::error::{Error, Interrupt, Result};
 use crate::tracker::shared::Shared;
 
-/// A round is due when one record in this many is new, which holds the cost of an evaluation near a third of a millisecond.
-const RECORDS_PER_RESULT: f64 = 32.0;
+/// A round is due when one record in this many is new, which holds the cost of an evaluation below half a millisecond.
+const RECORDS_PER_RESULT: f64 = 46.0;
 /// The share of that interval after which a round comes if a jump is suspected.
 const HURRIED: f64 = 0.4;
 /// A pool has no more trials worth making.
-const MOST_TRIALS: usize = 48;
+const MOST_TRIALS: usize = 40;
 
 impl Bayesian {
     pub(super) fn round_due(&self) -> bool {
@@ -64,7 +64,9 @@ impl Bayesian {
         let mut surface = Surface::new(&model, &posteriors, situation, &known[0]);
         let links = Links { groups, terms: model.objective.covariance.links(&model.inputs) };
         let candidates = candidates::choose(known, &links, &mut surface, &mut shared.random);
+        let influences = eviction::influences(&candidates.marginals, &posteriors.objective, &mut shared.random);
         let mut pool = Pool::new(candidates, &mut surface, lag);
+        eviction::credit(&mut model.objective.records, &influences);
         for row in &self.awaited {
             pool.find(row).into_iter().for_each(|index| pool.plan(index, 1.0));
         }

@@ -2,9 +2,9 @@
 
 use ecga_linalg::Matrix;
 
-use super::covariance::{Family, PAIR_WIDTH, Sum, Term, Weight};
+use super::covariance::{Family, Sum, Term, Weight};
+use super::derivatives::Evidence;
 use super::features::{Feature, Metric};
-use super::fit::Evidence;
 use super::inputs::Inputs;
 use super::posterior::Posterior;
 use super::regression::Regression;
@@ -14,6 +14,8 @@ use crate::random::Random;
 const SCREENED: usize = 600;
 const TESTED: usize = 16;
 const MOST_DISCOVERED: usize = 96;
+/// The width of a function of the difference of two ordered variables.
+const PAIR_WIDTH: f64 = 0.17;
 /// The most combinations of levels in a joint term.
 pub const LARGEST_TABLE: f64 = 64.0;
 /// Records that show whether a costly family of terms is of use, and what each member must explain on average.
@@ -22,7 +24,7 @@ const LEAST_IN_FAMILY: f64 = 0.15;
 /// What a discovered term must explain to stay; one degree of freedom explains about 1.
 const LEAST: f64 = 0.5;
 /// The log likelihood that a new term must gain, and what is added for each logarithm of the number of variables.
-const ADMISSION: (f64, f64) = (3.0, 0.7);
+const ADMISSION: (f64, f64) = (2.5, 0.7);
 /// One fit admits a term for so many records, since candidates often explain the same residuals.
 const RECORDS_PER_TERM: usize = 40;
 /// A new term's median variance, beside a variable's; and its first, beside what would suit it best by itself.

@@ -1,0 +1,61 @@
+//! Chooses the record that makes room for a new one: an old one, whose loss would blur the present choices least.
+//!
+//! Without a record, the variance of a prediction grows by the square of the record's weight in it, times the record's
+//! variance given the others. The predictions that count are the differences between the optimum and its rivals.
+
+use ecga_linalg::View;
+
+use super::pool::doubt;
+use super::posterior::Posterior;
+use super::predictor::Marginals;
+use super::regression::{Record, Regression};
+use crate::random::Random;
+
+/// The present regime is given this many records for each that an earlier one keeps.
+const PRESENT_SHARE: usize = 4;
+/// The share of a regime's records, from its oldest, among which one is dropped. Dropping the very oldest would hide a cycle.
+const THINNED: f64 = 0.75;
+/// The least useful of so many goes. Of more, it would too often be one that only the next choices need.
+const DRAWN: usize = 6;
+/// Rivals count as if their deviations were larger by this factor, since they will change.
+const FORESIGHT: f64 = 1.5;
+/// Random sums of the differences stand in for all of them (Hutchinson 1990), each at the cost of one.
+const SKETCHES: usize = 4;
+/// Rounds over which a record's influence is averaged.
+const ROUNDS: f64 = 6.0;
+
+/// Each record's squared weight in the differences of some points from the first, by how much these are in doubt.
+pub fn influences(marginals: &Marginals, posterior: &Posterior, random: &mut Random) -> Vec<f64> {
+    let root_rate = |index: usize| {
+        let deviation = marginals.deviation_from_base(index);
+        (doubt((marginals.means[index] - marginals.means[0]) / (FORESIGHT * deviation)) / deviation).sqrt()
+    };
+    let scales: Vec<f64> = (1..marginals.means.len()).map(root_rate).collect();
+    let mut influences = vec![0.0; marginals.whitened.rows()];
+    for _ in 0..SKETCHES {
+        let mut sum: Vec<f64> = scales.iter().map(|scale| scale * (random.unit() - 0.5)).collect();
+        sum.insert(0, -sum.iter().sum::<f64>());
+        let mut weights = marginals.whitened.view().times(View::column(&sum));
+        posterior.factor.finish_solving(weights.cells_mut());
+        influences.iter_mut().zip(weights.cells()).for_each(|(influence, weight)| *influence += weight * weight);
+    }
+    influences
+}
+
+/// Adds the [`influences`] of a round, as shares, to the records' running means.
+pub fn credit(records: &mut [Record], influences: &[f64]) {
+    let total = influences.iter().sum::<f64>().max(f64::MIN_POSITIVE);
+    for (record, influence) in records.iter_mut().zip(influences) {
+        record.influence += (influence / total - record.influence) / if record.influence == 0.0 { 1.0 } else { ROUNDS };
+    }
+}
+
+/// The index of a record in the regime that has more than its share. Earlier regimes may come back.
+pub fn least_useful(regression: &Regression) -> usize {
+    let (ranges, mut random) = (regression.ranges(), Random::new(regression.added));
+    let share = |index: usize| ranges[index].len() * if index + 1 == ranges.len() { 1 } else { PRESENT_SHARE };
+    let fullest = &ranges[(0..ranges.len()).rev().max_by_key(|&index| share(index)).expect("there is a regime")];
+    let drawn = (0..DRAWN).map(|_| fullest.start + (random.unit() * THINNED * fullest.len() as f64) as usize);
+    let worth = |&index: &usize| regression.records[index].influence * regression.records[index].uncertainty;
+    drawn.min_by(|a, b| worth(a).total_cmp(&worth(b))).expect("some are drawn")
+}
