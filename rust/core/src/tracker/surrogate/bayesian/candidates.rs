@@ -9,16 +9,17 @@ use super::predictor::Marginals;
 use super::surface::{Expectation, Surface};
 use crate::random::Random;
 
-/// Moves whose variance is computed, and those of them that are kept as alternatives. More do not lower the regret.
+/// Moves whose variance is computed, and those of them that are kept as alternatives. With more, the many
+/// unlikely ones draw the trials away from the few that matter.
 const CONSIDERED: usize = 140;
-const ALTERNATIVES: usize = 30;
+const ALTERNATIVES: usize = 16;
 /// Points that make several promising moves at once, and so inform about them all.
 const TRIALS: usize = 26;
 /// The most by which the posterior is inflated to draw one.
 const BOLDEST: f64 = 3.0;
 /// Points that owe nothing to the model, in case it is wrong: some moves away, and anywhere.
-const JUMPS: usize = 12;
-const RANDOM_POINTS: usize = 6;
+const JUMPS: usize = 8;
+const RANDOM_POINTS: usize = 3;
 /// Earlier points that are tried as the start of the search, and searches from further away.
 const EARLIER_POINTS: usize = 16;
 const RESTARTS: usize = 1;

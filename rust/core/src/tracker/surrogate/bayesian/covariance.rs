@@ -129,8 +129,9 @@ const LEVEL: f64 = 0.012;
 const NOISE: f64 = 0.03;
 /// What is left of the medians of drift and level where the user expects no change.
 const STEADY: f64 = 0.01;
-/// The least weight at which a cycle counts.
+/// The least variance at which a cycle counts, and the limits of its first weight.
 const SHALLOWEST: f64 = 0.03;
+const DEPTHS: [f64; 2] = [0.06, 4.0];
 /// A term links its variables if it has this share of a typical variable's variance.
 const LINKING: f64 = 0.05;
 
@@ -218,6 +219,7 @@ impl Covariance {
     /// Turns the drift, and any earlier cycle, into a cycle along which the effects change as fast.
     pub fn with_cycle(mut self, inputs: &Inputs, period: f64) -> Self {
         let (frequency, mut speed) = (TAU / period, 0.0);
+        let least = if self.period().is_some() { 0.0 } else { DEPTHS[0] };
         for Term { feature, metric, weight } in &mut self.drift.0 {
             match (feature, metric) {
                 (Feature::Wave { frequency, .. }, _) => speed += weight.value * frequency.powi(2) / 2.0,
@@ -235,12 +237,7 @@ impl Covariance {
         self.drift.0.retain(|term| term.weight.family != Family::Cycle);
         for phase in [0.0, FRAC_PI_2] {
             let wave = Feature::Wave { coordinate: inputs.time(), frequency, phase };
-            self.drift.add(
-                wave,
-                Metric::Square,
-                (speed / frequency.powi(2)).clamp(2.0 * SHALLOWEST, 4.0),
-                Family::Cycle,
-            );
+            self.drift.add(wave, Metric::Square, (speed / frequency.powi(2)).clamp(least, DEPTHS[1]), Family::Cycle);
         }
         self
     }
@@ -253,8 +250,10 @@ impl Covariance {
 
     /// Of the cycle, unless its depth has dwindled.
     pub fn period(&self) -> Option<f64> {
+        // A pure sine is fitted as a slight change in large effects.
+        let variance = self.spatial(self.effects.0.iter().map(|term| term.weight.value).sum(), 0.0);
         self.drift.0.iter().find_map(|term| match term.feature {
-            Feature::Wave { frequency, .. } if term.weight.value > SHALLOWEST => Some(TAU / frequency),
+            Feature::Wave { frequency, .. } if term.weight.value * variance > SHALLOWEST => Some(TAU / frequency),
             _ => None,
         })
     }

@@ -11,7 +11,7 @@ use super::posterior::Posterior;
 use super::regression::Regression;
 use crate::random::Random;
 
-/// Effects that keep more than this over half a period have no such cycle worth finding.
+/// Effects that keep more than this over a time have no cycle worth finding in it.
 const STEADY: f64 = 0.8;
 /// The periodogram's bins of lag, and its periods. Those run over these shares of the records' span, about 2% apart.
 const LAGS: usize = 160;
@@ -51,12 +51,11 @@ fn periods(span: f64, regression: &Regression, posterior: &Posterior, random: &m
         return vec![period * libm::exp2(2.0 * random.unit() - 0.8), period * change, period / change];
     }
     let period = |step: usize| span * SHARES[0] * libm::pow(SHARES[1] / SHARES[0], step as f64 / PERIODS as f64);
-    let plausible: Vec<f64> =
-        (0..PERIODS).map(period).filter(|&period| regression.covariance.persistence(period / 2.0) < STEADY).collect();
-    if plausible.is_empty() {
-        return plausible;
-    }
-    vec![plausible[random.below(plausible.len())], strongest(&plausible, span, regression, posterior)]
+    let (all, steady): (Vec<f64>, _) =
+        ((0..PERIODS).map(period).collect(), |lag| regression.covariance.persistence(lag) > STEADY);
+    let plausible = &all[all.partition_point(|period| steady(period / 2.0))..];
+    let drawn = (!plausible.is_empty()).then(|| plausible[random.below(plausible.len())]);
+    drawn.into_iter().chain((!steady(span)).then(|| strongest(&all, span, regression, posterior))).collect()
 }
 
 /// Takes a period if one makes the records likelier.

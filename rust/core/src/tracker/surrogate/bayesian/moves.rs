@@ -14,7 +14,7 @@ const MOST_LEVELS: usize = 12;
 /// An ordered variable steps both ways by about these shares of its range, and by one that may be far smaller.
 const STEPS: [f64; 4] = [0.6, 0.25, 0.1, 0.04];
 /// A round's search need not finish, since the next one goes on from it.
-const MOST_SWEEPS: usize = 5;
+const MOST_SWEEPS: usize = 4;
 /// In transformed units. A step along an ordered variable can always gain a little, which is no reason for another sweep.
 const LEAST_GAIN: f64 = 0.003;
 /// The chance that a cluster takes in one more link.
@@ -117,9 +117,8 @@ impl LocalOptimum {
     /// Swaps, pairs of moves that fit a limit only together, and new values for linked variables.
     fn compounds(&self, links: &[Vec<usize>], inputs: &Inputs, random: &mut Random) -> Vec<Move> {
         let (point, mut compounds) = (&self.point, Vec::<Move>::new());
-        let count = COMPOUNDS;
         let classes: Vec<_> = inputs.classes.iter().flat_map(|class| class.iter().map(move |&v| (v, class))).collect();
-        for _ in 0..count.min(classes.len()) * 2 {
+        for _ in 0..COMPOUNDS.min(classes.len()) * 2 {
             let (one, class) = classes[random.below(classes.len())];
             let other = class[random.below(class.len())];
             if point[one] != point[other] {
@@ -129,16 +128,16 @@ impl LocalOptimum {
         let mut singles: Vec<_> = self.moves.iter().filter(|(changes, _)| changes.len() == 1).collect();
         singles.sort_by(|a, b| b.1.value.total_cmp(&a.1.value));
         let mut pairs = Vec::new();
-        for (index, (first, one)) in singles.iter().enumerate().take(count) {
+        for (index, (first, one)) in singles.iter().enumerate().take(COMPOUNDS) {
             for (second, other) in singles[index + 1..].iter().filter(|(second, _)| second[0].0 != first[0].0) {
                 pairs.push((one.combined(other, &self.expectation).outcome(), [first[0], second[0]]));
             }
         }
-        if pairs.len() > count {
-            pairs.select_nth_unstable_by(count, |a, b| b.0.cmp(&a.0));
+        if pairs.len() > COMPOUNDS {
+            pairs.select_nth_unstable_by(COMPOUNDS, |a, b| b.0.cmp(&a.0));
         }
-        compounds.extend(pairs.into_iter().take(count).map(|(_, pair)| Move::from_slice(&pair)));
-        compounds.extend((0..(2 * count).min(3 * links.len())).map(|_| cluster_move(point, links, inputs, random)));
+        compounds.extend(pairs.into_iter().take(COMPOUNDS).map(|(_, pair)| Move::from_slice(&pair)));
+        compounds.extend((0..(2 * COMPOUNDS).min(3 * links.len())).map(|_| cluster_move(point, links, inputs, random)));
         compounds
     }
 }

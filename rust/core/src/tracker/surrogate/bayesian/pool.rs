@@ -1,4 +1,4 @@
-//! The joint posterior of some eighty points. Between two rounds of the model, it takes each result by a Kalman
+//! The joint posterior of some sixty points. Between two rounds of the model, it takes each result by a Kalman
 //! update, and chooses the trials.
 //!
 //! A trial is worth what it tells about the choice between the leader and each alternative. The expected loss from a

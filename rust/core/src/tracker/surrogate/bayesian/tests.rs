@@ -1,4 +1,6 @@
-use super::covariance::Family;
+use super::covariance::{Family, Sum};
+use super::derivatives::derivatives;
+use super::eviction;
 use super::gram::Gram;
 use super::inputs::{Inputs, Point};
 use super::pieces::Pieces;
@@ -83,12 +85,50 @@ fn the_fit_finds_the_noise_and_gives_outliers_no_weight() {
     assert_eq!(jumps, []);
 }
 
+/// The interaction of all variables can stand for one pair, but not for two.
 #[test]
-fn a_pair_that_interacts_gets_a_term() {
-    let (regression, _) = fitted(1, 150, |point| additive(point) + f64::from(point[2] == 2.0 && point[3] == 0.0));
-    let discovered = regression.covariance.effects.0.iter().filter(|term| term.weight.family == Family::Discovered);
-    let strongest = discovered.max_by(|a, b| a.weight.value.total_cmp(&b.weight.value));
-    assert_eq!(strongest.and_then(|term| term.feature.linked()), Some(vec![2, 3]));
+fn pairs_that_interact_get_a_term_and_no_others() {
+    let pairs = |point: &[f64]| f64::from(point[..2] == [1.0, 0.0]) + f64::from(point[2..4] == [2.0, 0.0]);
+    for seed in 1..=4 {
+        let terms = fitted(seed, 150, |point| additive(point) + pairs(point)).0.covariance.effects.0;
+        let discovered = terms.iter().filter(|term| term.weight.family == Family::Discovered);
+        let linked: Vec<_> = discovered.filter_map(|term| term.feature.linked()).collect();
+        assert!(!linked.is_empty() && linked.iter().all(|pair| pair == &[0, 1] || pair == &[2, 3]), "{linked:?}");
+    }
+}
+
+#[test]
+fn the_derivatives_are_those_of_the_evidence() {
+    let (mut regression, _) = fitted(1, 60, |point| additive(point) + point[2] * point[5] + 0.01 * point[7] * point[0]);
+    let posterior = regression.posterior();
+    let known = derivatives(&regression, &Sum::default(), &posterior, &posterior.factor.inverse()).evidence;
+    for (index, known) in known.into_iter().enumerate() {
+        let value = regression.covariance.weights().nth(index).unwrap().value;
+        let [lower, higher] = [0.999, 1.001].map(|factor| {
+            let mut other = regression.clone();
+            (other.covariance.weights().nth(index).unwrap().value, other.gram) = (value * factor, Gram::default());
+            other.posterior().evidence()
+        });
+        let (measured, slope) = ((higher - lower) / 0.002, value * (known.explained - known.expected) / 2.0);
+        assert!((measured - slope).abs() < 1e-3, "weight {index}: {measured} against {slope}");
+    }
+}
+
+#[test]
+fn a_record_that_alone_tells_of_a_rival_outlasts_the_repeats_of_the_optimum() {
+    let (inputs, mut random) = (inputs(), Random::new(1));
+    let (mut regression, optimum) =
+        (Regression::new(&inputs, 40, Pieces::default(), true), point(0, &inputs, &mut random));
+    let at = |time: usize, first: f64| [&[first], &optimum[1..7], &[time as f64]].concat();
+    let rival = (optimum[0] + 1.0) % 3.0;
+    for time in 0..200 {
+        regression.add(&at(time, if time == 10 { rival } else { optimum[0] }), random.unit(), 0.0);
+        let (posterior, points) =
+            (regression.update(&inputs, &[], &mut random).0, [optimum[0], rival].map(|first| at(time, first)));
+        let marginals = Predictor::new(&regression, &posterior, &points[0]).marginals(&points);
+        eviction::credit(&mut regression.records, &eviction::influences(&marginals, &posterior, &mut random));
+    }
+    assert!(regression.records.len() == 40 && regression.records.iter().any(|record| record.point[0] == rival));
 }
 
 #[test]
