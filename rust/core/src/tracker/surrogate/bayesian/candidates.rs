@@ -1,6 +1,6 @@
 //! Chooses the points of a pool: the model's optimum, the alternatives that may yet beat it, and bolder trials.
 
-use super::challengers;
+use super::challengers::Challengers;
 use super::inputs::{Inputs, Point};
 use super::moves::{Links, LocalOptimum, Move, climb};
 use super::pieces::Piece;
@@ -93,7 +93,13 @@ fn search(known: &[Point], links: &Links, surface: &mut Surface, random: &mut Ra
 }
 
 /// All of the `known` points are included, if they are allowed; there is at least one.
-pub fn choose(known: Vec<Point>, links: &Links, surface: &mut Surface, random: &mut Random) -> Candidates {
+pub fn choose(
+    known: Vec<Point>,
+    links: &Links,
+    challengers: &mut Challengers,
+    surface: &mut Surface,
+    random: &mut Random,
+) -> Candidates {
     let (LocalOptimum { point: centre, expectation, mut moves }, mut others) = search(&known, links, surface, random);
     surface.move_base(&centre);
     moves.retain(|(changes, _)| changes.iter().any(|&(variable, to)| centre[variable] != to));
@@ -102,7 +108,7 @@ pub fn choose(known: Vec<Point>, links: &Links, surface: &mut Surface, random: &
     let near = moves.iter().map(|(changes, _)| surface.moved(&centre, changes, random));
     let near: Vec<Point> = [centre.clone()].into_iter().chain(near).collect();
     let marginals = surface.objective.marginals(&near);
-    let net = |index: usize| marginals.means[index] - surface.price(&near[index]).0;
+    let net = |index: usize| surface.net(marginals.means[index], &near[index]);
     let alternative = |((changes, expected), index): ((Move, Expectation), usize)| {
         let deviation = marginals.deviation_from_base(index);
         let score = (net(index) - net(0)) / deviation;
@@ -121,7 +127,7 @@ pub fn choose(known: Vec<Point>, links: &Links, surface: &mut Surface, random: &
     }
 
     if surface.objective.regression.pieces.has(Piece::Challengers) {
-        others.extend(challengers::search(&centre, surface, random));
+        others.extend(challengers.search(&centre, surface, random));
     }
     let inputs = surface.inputs;
     let far = (0..JUMPS + RANDOM_POINTS + TRIALS).map(|index| {

@@ -1,6 +1,8 @@
 //! Points away from the optimum that may beat it. Each keeps one variable at another value while the others adapt, since
 //! a choice can be good only at settings that are bad with the present one.
 
+use serde::{Deserialize, Serialize};
+
 use super::inputs::{Inputs, Point};
 use super::moves::Move;
 use super::surface::Surface;
@@ -9,16 +11,18 @@ use crate::random::Random;
 /// Each challenger is the best of so many mutants, in each of so many generations.
 const CHALLENGERS: usize = 8;
 const MUTANTS: usize = 4;
-const GENERATIONS: usize = 4;
+const GENERATIONS: usize = 2;
 /// They climb the mean plus this many standard deviations of their difference from the optimum.
-const OPTIMISM: f64 = 2.5;
-/// With more records they cost a tenth of the time, and no longer lower the regret.
-const MOST_RECORDS: usize = 160;
+const OPTIMISM: f64 = 2.7;
+/// With few records they start afresh in each round, and climb twice as long. Later the model changes slowly, so each goes
+/// on in the next round with this chance, and gets as far as another optimum.
+const FEW_RECORDS: usize = 160;
+const SURVIVAL: f64 = 0.9;
 
+#[derive(Debug, Clone, Serialize, Deserialize)]
 struct Challenger {
     held: usize,
     point: Point,
-    bound: f64,
 }
 
 impl Challenger {
@@ -37,31 +41,46 @@ impl Challenger {
     }
 }
 
-/// The surface's base must be the `optimum`.
-pub fn search(optimum: &Point, surface: &mut Surface, random: &mut Random) -> Vec<Point> {
-    if surface.objective.regression.records.len() > MOST_RECORDS {
-        return Vec::new();
-    }
-    let inputs = surface.inputs;
-    let start = |_| {
-        let held = random.below(inputs.variables());
-        let point = surface.moved(optimum, &[(held, inputs.random_coordinate(held, random))], random);
-        Challenger { held, point, bound: f64::NEG_INFINITY }
-    };
-    let mut challengers: Vec<_> = (0..CHALLENGERS).map(start).collect();
-    for _ in 0..GENERATIONS {
-        let parents = challengers.iter().flat_map(|challenger| [challenger; MUTANTS]);
-        let mutants = parents.map(|parent| surface.moved(&parent.point, &parent.mutation(inputs, random), random));
-        let points: Vec<_> = [optimum.clone()].into_iter().chain(mutants).collect();
-        let marginals = surface.objective.marginals(&points);
-        for (index, point) in points.into_iter().enumerate().skip(1) {
-            let net = marginals.means[index] - surface.price(&point).0;
-            let bound = net + OPTIMISM * marginals.deviation_from_base(index);
-            let parent = &mut challengers[(index - 1) / MUTANTS];
-            if bound > parent.bound {
-                (parent.point, parent.bound) = (point, bound);
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Challengers(Vec<Challenger>);
+
+impl Challengers {
+    /// The surface's base must be the `optimum`.
+    pub fn search(&mut self, optimum: &Point, surface: &mut Surface, random: &mut Random) -> Vec<Point> {
+        let (inputs, few) = (surface.inputs, surface.objective.regression.records.len() <= FEW_RECORDS);
+        self.0.retain(|old| !few && old.point[old.held] != optimum[old.held] && random.unit() < SURVIVAL);
+        let (survivors, now) = (self.0.len(), &optimum[inputs.variables()..]);
+        self.0.iter_mut().for_each(|survivor| survivor.point[inputs.variables()..].copy_from_slice(now));
+        self.0.extend((survivors..CHALLENGERS).map(|_| {
+            let held = random.below(inputs.variables());
+            Challenger {
+                held,
+                point: surface.moved(optimum, &[(held, inputs.random_coordinate(held, random))], random),
+            }
+        }));
+        let mut bounds = [f64::NEG_INFINITY; CHALLENGERS];
+        for generation in 0..if few { 2 * GENERATIONS } else { GENERATIONS } {
+            let mutant = |index: usize| {
+                let parent = &self.0[index / MUTANTS];
+                // A survivor's bound is out of date, so it competes as one of its first mutants.
+                let itself = generation == 0 && index % MUTANTS == 0 && index / MUTANTS < survivors;
+                surface.moved(
+                    &parent.point,
+                    &if itself { Move::new() } else { parent.mutation(inputs, random) },
+                    random,
+                )
+            };
+            let points: Vec<_> = [optimum.clone()].into_iter().chain((0..CHALLENGERS * MUTANTS).map(mutant)).collect();
+            let marginals = surface.objective.marginals(&points);
+            for (index, point) in points.into_iter().enumerate().skip(1) {
+                let bound =
+                    surface.net(marginals.means[index], &point) + OPTIMISM * marginals.deviation_from_base(index);
+                let parent = (index - 1) / MUTANTS;
+                if bound > bounds[parent] {
+                    (self.0[parent].point, bounds[parent]) = (point, bound);
+                }
             }
         }
+        self.0.iter().map(|challenger| challenger.point.clone()).collect()
     }
-    challengers.into_iter().map(|challenger| challenger.point).collect()
 }

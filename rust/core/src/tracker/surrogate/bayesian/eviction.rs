@@ -1,10 +1,12 @@
-//! Chooses the record that makes room for a new one: an old one, whose loss would blur the present choices least.
+//! Makes room for a new record. Two of one point become one, or else an old one goes whose loss would blur the present
+//! choices least.
 //!
 //! Without a record, the variance of a prediction grows by the square of the record's weight in it, times the record's
 //! variance given the others. The predictions that count are the differences between the optimum and its rivals.
 
 use ecga_linalg::View;
 
+use super::jumps::TAIL;
 use super::pool::doubt;
 use super::posterior::Posterior;
 use super::predictor::Marginals;
@@ -15,6 +17,8 @@ use crate::random::Random;
 const PRESENT_SHARE: usize = 4;
 /// The share of a regime's records, from its oldest, among which one is dropped. Dropping the very oldest would hide a cycle.
 const THINNED: f64 = 0.75;
+/// An older record joins a later one if the drift between them has at most this many times the variance of its noise.
+const MOST_DRIFT: f64 = 2.0;
 /// The least useful of so many goes. Of more, it would too often be one that only the next choices need.
 const DRAWN: usize = 6;
 /// Rivals count as if their deviations were larger by this factor, since they will change.
@@ -51,11 +55,34 @@ pub fn credit(records: &mut [Record], influences: &[f64]) {
 }
 
 /// The index of a record in the regime that has more than its share. Earlier regimes may come back.
-pub fn least_useful(regression: &Regression) -> usize {
+fn least_useful(regression: &Regression) -> usize {
     let (ranges, mut random) = (regression.ranges(), Random::new(regression.added));
     let share = |index: usize| ranges[index].len() * if index + 1 == ranges.len() { 1 } else { PRESENT_SHARE };
     let fullest = &ranges[(0..ranges.len()).rev().max_by_key(|&index| share(index)).expect("there is a regime")];
     let drawn = (0..DRAWN).map(|_| fullest.start + (random.unit() * THINNED * fullest.len() as f64) as usize);
     let worth = |&index: &usize| regression.records[index].influence * regression.records[index].uncertainty;
     drawn.min_by(|a, b| worth(a).total_cmp(&worth(b))).expect("some are drawn")
+}
+
+/// Adds an older record of its point to the one that has just left the tail, where jumps are looked for. Returns the older's index.
+fn merge(Regression { records, covariance, regimes, .. }: &mut Regression) -> Option<usize> {
+    let size = records.len().checked_sub(TAIL)?;
+    let (later, earlier) = records[..size].split_last_mut().filter(|(later, _)| later.excess == 0.0)?;
+    let start = regimes.0[regimes.at(later.time())].start;
+    let mut regime = earlier.iter().enumerate().rev().take_while(|(_, record)| record.time() >= start);
+    let (index, older) =
+        regime.find(|(_, record)| record.place() == later.place() && record.excess + record.vagueness == 0.0)?;
+    let drift = covariance.wander_over(later.time() - older.time(), 1.0) * older.count / covariance.noise.value;
+    (drift <= MOST_DRIFT).then(|| {
+        // As in a Kalman filter, it counts for what the drift has left of its precision.
+        let count = older.count / (1.0 + drift);
+        later.count += count;
+        later.value += (older.value - later.value) * count / later.count;
+        index
+    })
+}
+
+pub fn make_room(regression: &mut Regression) {
+    let index = merge(regression).unwrap_or_else(|| least_useful(regression));
+    regression.records.remove(index);
 }

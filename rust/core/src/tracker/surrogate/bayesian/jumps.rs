@@ -12,7 +12,7 @@ use crate::kernel::Kernel;
 use crate::statistics::quantile;
 
 /// The latest records, among which a jump is looked for.
-const TAIL: usize = 64;
+pub const TAIL: usize = 64;
 /// Beyond this many standard deviations, one residual adds little to the evidence for a jump.
 const TYPICAL: f64 = 3.0;
 /// The log likelihood ratio that a jump needs. It grows with each of a few that no repeats bore out.

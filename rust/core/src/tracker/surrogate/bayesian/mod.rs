@@ -38,6 +38,7 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
+use self::challengers::Challengers;
 use self::effort::Effort;
 use self::model::Model;
 use self::pool::{Member, Pool};
@@ -59,6 +60,8 @@ const MOST_OPENING: usize = 7;
 pub struct Bayesian {
     model: Option<Model>,
     pool: Option<Pool>,
+    #[serde(default)]
+    challengers: Challengers,
     /// The time of the first observation that it has not read, and the clock when it last read a logged one.
     unread: u64,
     logged_at: Option<u64>,

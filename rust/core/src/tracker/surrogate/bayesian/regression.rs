@@ -175,7 +175,7 @@ impl Regression {
             .insert(position, Record { id, point, value, count: 1.0, vagueness, fresh: true, ..Record::default() });
         (self.added, self.unfitted) = (self.added + 1, self.unfitted + 1);
         if self.records.len() > self.capacity {
-            self.records.remove(eviction::least_useful(self));
+            eviction::make_room(self);
         }
     }
 

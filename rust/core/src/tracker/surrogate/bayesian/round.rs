@@ -11,7 +11,7 @@ use crate::error::{Error, Interrupt, Result};
 use crate::tracker::shared::Shared;
 
 /// A round is due when one record in this many is new, which holds the cost of an evaluation below half a millisecond.
-const RECORDS_PER_RESULT: f64 = 46.0;
+const RECORDS_PER_RESULT: f64 = 40.0;
 /// The share of that interval after which a round comes if a jump is suspected.
 const HURRIED: f64 = 0.4;
 /// A pool has no more trials worth making.
@@ -63,7 +63,7 @@ impl Bayesian {
         let known: Vec<_> = self.known(shared).map(point).collect();
         let mut surface = Surface::new(&model, &posteriors, situation, &known[0]);
         let links = Links { groups, terms: model.objective.covariance.links(&model.inputs) };
-        let candidates = candidates::choose(known, &links, &mut surface, &mut shared.random);
+        let candidates = candidates::choose(known, &links, &mut self.challengers, &mut surface, &mut shared.random);
         let influences = eviction::influences(&candidates.marginals, &posteriors.objective, &mut shared.random);
         let mut pool = Pool::new(candidates, &mut surface, lag);
         eviction::credit(&mut model.objective.records, &influences);

@@ -93,6 +93,11 @@ impl<'a> Surface<'a> {
         (self.slope * moved().map(|variable| deployment.costs[variable]).sum::<f64>(), over)
     }
 
+    /// A point's mean less its price.
+    pub fn net(&self, mean: f64, point: &[f64]) -> f64 {
+        mean - self.price(point).0
+    }
+
     /// The most variables that a trial may change.
     pub fn reach(&self) -> usize {
         let cap = self.situation.deployment.as_ref().and_then(|deployment| deployment.max_moves);

@@ -3,7 +3,7 @@ use super::derivatives::derivatives;
 use super::eviction;
 use super::gram::Gram;
 use super::inputs::{Inputs, Point};
-use super::pieces::Pieces;
+use super::pieces::{Piece, Pieces};
 use super::predictor::Predictor;
 use super::regimes::{Regime, Regimes};
 use super::regression::{Jump, Regression};
@@ -129,6 +129,15 @@ fn a_record_that_alone_tells_of_a_rival_outlasts_the_repeats_of_the_optimum() {
         eviction::credit(&mut regression.records, &eviction::influences(&marginals, &posterior, &mut random));
     }
     assert!(regression.records.len() == 40 && regression.records.iter().any(|record| record.point[0] == rival));
+}
+
+#[test]
+fn old_repeats_of_a_steady_objective_are_merged_rather_than_dropped() {
+    let (inputs, mut random) = (inputs(), Random::new(1));
+    let mut regression = Regression::new(&inputs, 100, Pieces::without([Piece::Drift]), true);
+    let points: Vec<Point> = (0..20).map(|_| point(0, &inputs, &mut random)).collect();
+    (0..1000).for_each(|time| regression.add(&[&points[time % 20][..7], &[time as f64]].concat(), random.unit(), 0.0));
+    assert_eq!((regression.records.len(), regression.records.iter().map(|record| record.count).sum()), (100, 1000.0));
 }
 
 #[test]
