@@ -57,7 +57,7 @@ def test_predictions_are_near_the_truth_and_know_how_near(sd, seed):
 )
 def test_predictions_far_from_the_search_know_that_they_extrapolate(space, value, kind, sd):
     errors, claimed = [], []
-    for seed in range(4):
+    for seed in range(10):
         opt, rng = ecga.Optimizer(space, direction="maximize", rng=seed), np.random.default_rng(seed)
         opt.run(lambda x, rng=rng: value(x) + rng.normal(0, sd), max_evals=80)
         points = rng.random((100, 5)) if kind is float else rng.random((100, 20)) < 0.5

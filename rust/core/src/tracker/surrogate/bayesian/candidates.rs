@@ -17,6 +17,9 @@ const ALTERNATIVES: usize = 16;
 const TRIALS: usize = 26;
 /// The most by which the posterior is inflated to draw one.
 const BOLDEST: f64 = 3.0;
+/// The most by which its steps along ordered variables are lengthened, and the share of them that go the other way.
+const MOST_STRETCH: f64 = 2.5;
+const REVERSED: f64 = 0.25;
 /// Points that owe nothing to the model, in case it is wrong: some moves away, and anywhere.
 const JUMPS: usize = 8;
 const RANDOM_POINTS: usize = 3;
@@ -57,6 +60,16 @@ fn trial(moves: &[(Move, f64)], variables: usize, random: &mut Random) -> Move {
         }
     }
     trial
+}
+
+/// A slope shows best over a longer step than the one in question, to either side.
+fn stretched(mut changes: Move, centre: &[f64], inputs: &Inputs, random: &mut Random) -> Move {
+    let stretch = libm::pow(MOST_STRETCH, random.unit());
+    for (variable, to) in changes.iter_mut().filter(|(variable, _)| inputs.domains[*variable].ordered) {
+        let (from, side) = (centre[*variable], if random.unit() < REVERSED { -1.0 } else { 1.0 });
+        *to = inputs.step(*variable, from, side * stretch * (*to - from));
+    }
+    changes
 }
 
 /// Random values for two or more variables.
@@ -136,7 +149,7 @@ pub fn choose(
         } else if index < JUMPS + RANDOM_POINTS {
             (0..inputs.variables()).map(|variable| (variable, inputs.random_coordinate(variable, random))).collect()
         } else {
-            trial(&moves, surface.reach(), random)
+            stretched(trial(&moves, surface.reach(), random), &centre, inputs, random)
         };
         surface.moved(&centre, &changes, random)
     });

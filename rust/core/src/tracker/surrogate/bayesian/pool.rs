@@ -39,6 +39,8 @@ const FORGONE: f64 = 0.3;
 const OWN_STAKE: f64 = 10.0;
 /// Standard deviations by which a point must lead the recommendation to replace it. That pays where noise is loud.
 const HYSTERESIS: f64 = 0.3;
+/// The posterior takes the fitted weights for certain. Measured errors are larger than it claims by about this factor.
+const UNDERSTATEMENT: f64 = 1.2;
 /// A change of context that decorrelates the model by less than this needs no new pool.
 const SAME_CONTEXT: f64 = 0.002;
 
@@ -218,7 +220,12 @@ impl Pool {
         let (member, variance) = (&self.members[index], self.covariance[(index, index)].max(0.0));
         let Prediction { mean, deviation } = self.standardization.restore(member.mean, variance, self.noise);
         let outcome = Outcome::new(mean - member.price / self.slope, member.violation);
-        Assessment { row: member.row.clone(), outcome, error: deviation, feasibility: member.feasibility }
+        Assessment {
+            row: member.row.clone(),
+            outcome,
+            error: UNDERSTATEMENT * deviation,
+            feasibility: member.feasibility,
+        }
     }
 
     /// Takes note of how an evaluation of a member ended. An exact constraint needs no model where it was evaluated.
