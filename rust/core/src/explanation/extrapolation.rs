@@ -45,10 +45,13 @@ impl Extrapolation {
         let fit = fit(&observations.iter().copied().filter(|(_, seen)| is_kept(&seen.row)).collect::<Vec<_>>())?;
         let kept = || this.observed.iter().zip(&usable).filter(|(_, (_, seen))| is_kept(&seen.row)).map(|(at, _)| at);
         let squared_distances: f64 = held.iter().map(|&at| this.nearest(&this.observed[at], kept())).sum();
+        // One wild value is not to set the error everywhere, so none counts for more than the others' range.
+        let values = || usable.iter().filter(|(_, seen)| is_kept(&seen.row)).map(|(_, seen)| seen.outcome.value);
+        let range = values().fold(f64::MIN, f64::max) - values().fold(f64::MAX, f64::min);
         let excess = |&at: &usize| {
             let (time, seen) = usable[at];
             let expected = fit.hindcast(*time, seen);
-            [(1.0, seen.outcome.value - expected.mean), (-1.0, expected.deviation)]
+            [(1.0, (seen.outcome.value - expected.mean).abs().min(range)), (-1.0, expected.deviation)]
         };
         this.rate = root_sum(held.iter().flat_map(excess).collect::<Vec<_>>()) / squared_distances.sqrt();
         Ok(this)

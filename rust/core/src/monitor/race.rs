@@ -311,7 +311,11 @@ impl Race {
     /// Whether a challenger is so far ahead that the leader, last repeated before it, may be out of date.
     fn overtaken(&self, challenger: &Contender) -> bool {
         let (leader, conditions) = (&self.contenders[0], &self.conditions);
-        let leap = |(a, b): (Belief, Belief)| a.mean - b.mean > FENCE / 2.0 * conditions.step;
+        // A leader that has stood for long is seldom beaten by far more than the noise.
+        let settled = leader.repeats >= 2 * ESTABLISHED;
+        let leap = |(a, b): (Belief, Belief)| {
+            a.mean - b.mean > FENCE / 2.0 * conditions.step || settled && conditions.beyond_fence(a.mean, b)
+        };
         leader.sampled_at < challenger.entered_at
             && challenger.value(conditions).zip(leader.value(conditions)).is_some_and(leap)
     }

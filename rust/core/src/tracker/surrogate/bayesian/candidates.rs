@@ -21,8 +21,8 @@ const BOLDEST: f64 = 3.0;
 const MOST_STRETCH: f64 = 2.5;
 const REVERSED: f64 = 0.25;
 /// Points that owe nothing to the model, in case it is wrong: some moves away, and anywhere.
-const JUMPS: usize = 8;
-const RANDOM_POINTS: usize = 3;
+const JUMPS: usize = 12;
+const RANDOM_POINTS: usize = 6;
 /// Earlier points that are tried as the start of the search, and searches from further away.
 const EARLIER_POINTS: usize = 16;
 const RESTARTS: usize = 1;
@@ -41,7 +41,7 @@ fn logistic(random: &mut Random) -> f64 {
     0.55 * libm::log(share / (1.0 - share))
 }
 
-/// The moves that gain most in one draw of an inflated posterior, as in Thompson sampling. Each comes with
+/// The moves that do best in one draw of an inflated posterior, as in Thompson sampling. Each comes with
 /// its standard score.
 fn trial(moves: &[(Move, f64)], variables: usize, random: &mut Random) -> Move {
     let boldness = libm::pow(BOLDEST, random.unit());
@@ -52,7 +52,7 @@ fn trial(moves: &[(Move, f64)], variables: usize, random: &mut Random) -> Move {
     gains.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
     let mut trial = Move::new();
     for (gain, changes) in gains {
-        if trial.len() as f64 >= size || gain < 0.0 && trial.len() >= 2 {
+        if trial.len() as f64 >= size || gain < -boldness && trial.len() >= 2 {
             break;
         }
         if changes.iter().all(|(variable, _)| trial.iter().all(|(other, _)| other != variable)) {

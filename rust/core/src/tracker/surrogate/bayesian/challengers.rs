@@ -63,7 +63,7 @@ impl Challengers {
             let mutant = |index: usize| {
                 let parent = &self.0[index / MUTANTS];
                 // A survivor's bound is out of date, so it competes as one of its first mutants.
-                let itself = generation == 0 && index % MUTANTS == 0 && index / MUTANTS < survivors;
+                let itself = generation == 0 && index.is_multiple_of(MUTANTS) && index / MUTANTS < survivors;
                 surface.moved(
                     &parent.point,
                     &if itself { Move::new() } else { parent.mutation(inputs, random) },

@@ -204,7 +204,8 @@ impl Proposer for Bayesian {
 
     fn situation_changed(&mut self, shared: &mut Shared) {
         if shared.situation.history.since(self.unread).any(|(_, observation)| observation.logged) {
-            (self.logged_at, self.pool) = (Some(shared.clock), None);
+            // A log stands for trials, so the leader that it points to may be checked at once.
+            (self.logged_at, self.pool, self.explored) = (Some(shared.clock), None, self.explored.max(1));
         }
         // A context that creeps, as the hour does, is not worth a round at each step.
         let fitted = self.pool.as_ref().zip(self.model.as_ref());

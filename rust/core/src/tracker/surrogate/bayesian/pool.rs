@@ -1,4 +1,4 @@
-//! The joint posterior of some sixty points. Between two rounds of the model, it takes each result by a Kalman
+//! The joint posterior of some seventy points. Between two rounds of the model, it takes each result by a Kalman
 //! update, and chooses the trials.
 //!
 //! A trial is worth what it tells about the choice between the leader and each alternative. The expected loss from a
@@ -25,7 +25,7 @@ use crate::strategy::Assessment;
 const DOUBTFUL: f64 = 4.5;
 /// A trial counts for an alternative by `r * (r + BOLDNESS)`, where `r` is their correlation. The square is the variance
 /// removed. The linear part is the knowledge gradient's near a tie, and favours trials that change many variables.
-const BOLDNESS: f64 = 0.9;
+const BOLDNESS: f64 = 1.8;
 /// The leader is part of every difference, so it would be repeated more often than pays.
 const LEADERS_SHARE: f64 = 0.3;
 /// The worth of settling whether a point is feasible, for each unit that it would gain; and the gain of a first feasible one.
