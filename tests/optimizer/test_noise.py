@@ -45,7 +45,7 @@ def reports(kind, algorithm, evaluations, seed, rng):
 
 @pytest.mark.parametrize(
     ("algorithm", "runs", "evaluations"),
-    [("tracker", 16, 160), (UNAIDED, 12, 400), (RACING, 12, 400)],
+    [("tracker", 32, 160), (UNAIDED, 12, 400), (RACING, 12, 400)],
     ids=["model", "race", "ecga"],
 )
 @pytest.mark.parametrize("kind", NOISES)

@@ -41,7 +41,7 @@ NOISES = {
 
 @pytest.mark.parametrize("noise", NOISES)
 def test_a_few_hundred_noisy_evaluations_come_near_the_optimum(noise):
-    assert np.mean([regret(CHOICES, STILL, NOISES[noise], 300, seed) for seed in SEEDS]) < 0.1  # 3.5 at random
+    assert np.mean([regret(CHOICES, STILL, NOISES[noise], 300, seed) for seed in range(8)]) < 0.1  # 3.5 by chance
 
 
 def test_drift_is_followed_far_better_than_without_the_model():

@@ -40,7 +40,7 @@ const OWN_STAKE: f64 = 10.0;
 /// Standard deviations by which a point must lead the recommendation to replace it. That pays where noise is loud.
 const HYSTERESIS: f64 = 0.3;
 /// The posterior takes the fitted weights for certain. Measured errors are larger than it claims by about this factor.
-const UNDERSTATEMENT: f64 = 1.2;
+const UNDERSTATEMENT: f64 = 1.4;
 /// A change of context that decorrelates the model by less than this needs no new pool.
 const SAME_CONTEXT: f64 = 0.002;
 

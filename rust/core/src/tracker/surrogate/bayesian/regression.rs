@@ -141,9 +141,13 @@ impl Regression {
         }
     }
 
-    /// A record whose repeats agreed is no outlier.
+    /// A record whose repeats agreed is no outlier, unless about as many later ones can speak against it.
     pub fn excess(&self, record: usize, residual: f64, variance: f64) -> f64 {
-        if self.records[record].count > 1.0 { 0.0 } else { self.outliers().excess(residual, variance) }
+        let (excess, own) = (self.outliers().excess(residual, variance), &self.records[record]);
+        let regime = |other: &Record| self.regimes.at(other.time());
+        let later = self.records[record + 1..].iter().take_while(|other| regime(other) == regime(own));
+        let repeats = later.filter(|other| other.place() == own.place()).map(|other| other.count);
+        if excess > 0.0 && own.count > 1.0 + repeats.sum::<f64>() { 0.0 } else { excess }
     }
 
     /// Takes a finite value. It joins a record of the same point that is at most `span` older, if the two agree.

@@ -7,6 +7,8 @@ use crate::statistics::quantile;
 /// Distances from the end of the values to the logarithm's pole, in their spread. With a nearer pole, the likelihood
 /// would favour whatever spreads out the best few values. The first would magnify their noise, so it is for exact ones.
 const GAPS: [f64; 4] = [0.3, 1.0, 3.0, 10.0];
+/// The same for the plain logarithm of a noisy cost, whose bold trials can be many times its best.
+const NEAREST_ZERO: f64 = 0.01;
 /// The share of the values, at the end near the pole, where the logarithm is continued in a straight line.
 const EXTREME: f64 = 0.03;
 
@@ -41,9 +43,11 @@ impl Standardization {
         let spread = upper - lower;
         let gaps = &GAPS[usize::from(!exact)..];
         // A gap that puts the pole at zero is the plain logarithm, which suits noise that is a share of the value.
-        let bad_tail = gaps.iter().map(|gap| gap * spread).chain([-high]).map(|gap| (1.0, high, gap));
-        let good_tail = GAPS[1..].iter().map(|gap| gap * spread).chain([low]).map(|gap| (-1.0, low, gap));
-        let logarithms = bad_tail.chain(good_tail).filter(|&(_, _, gap)| gap >= gaps[0] * spread && spread > 0.0);
+        let plain_cost = Some(-high).filter(|&gap| gap >= if exact { GAPS[0] } else { NEAREST_ZERO } * spread);
+        let plain_gain = Some(low).filter(|&gap| gap >= gaps[0] * spread);
+        let bad_tail = gaps.iter().map(|gap| gap * spread).chain(plain_cost).map(|gap| (1.0, high, gap));
+        let good_tail = GAPS[1..].iter().map(|gap| gap * spread).chain(plain_gain).map(|gap| (-1.0, low, gap));
+        let logarithms = bad_tail.chain(good_tail).filter(|_| spread > 0.0);
         let logarithms = logarithms.map(|(side, knee, gap)| Some(Logarithm { side, knee, gap }));
         [None].into_iter().chain(logarithms).map(|logarithm| Self { logarithm, unit: 1.0 }).collect()
     }

@@ -85,6 +85,17 @@ fn the_fit_finds_the_noise_and_gives_outliers_no_weight() {
     assert_eq!(jumps, []);
 }
 
+#[test]
+fn two_outliers_that_agree_lose_their_weight_to_a_later_repeat() {
+    let (mut regression, _) = fitted(1, 60, additive);
+    let mut lucky = point(60, &inputs(), &mut Random::new(2));
+    (0..2).for_each(|_| regression.add(&lucky, 50.0, 16.0));
+    assert_eq!((regression.records[60].count, regression.excess(60, 30.0, 0.01)), (2.0, 0.0));
+    lucky[7] += 1.0;
+    regression.add(&lucky, additive(&lucky), 16.0);
+    assert!(regression.excess(60, 30.0, 0.01) > 800.0);
+}
+
 /// The interaction of all variables can stand for one pair, but not for two.
 #[test]
 fn pairs_that_interact_get_a_term_and_no_others() {
