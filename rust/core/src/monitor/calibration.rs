@@ -8,8 +8,10 @@ use crate::statistics::root_sum;
 
 /// In checks. A model changes as it learns, so its old errors fade.
 const MEMORY: f64 = 48.0;
-/// Repeats override an assessment that is this many of their standard errors away, or less precise than they are.
+/// Repeats override an assessment that is this many of their standard errors away, or this many times less precise.
+/// A slight edge is no reason, since a few repeats miss a drift that the model sees.
 const CONTRADICTION: f64 = 2.5;
+const PRECISION: f64 = 2.5;
 /// The square of a mean residual, in its variance, that says nothing yet of a bias.
 const BY_CHANCE: f64 = 3.0;
 /// A few repeats of skewed noise, such as rare wins, stray further: by this many standard errors over their number.
@@ -58,8 +60,8 @@ impl Calibration {
 /// An assessment, with an error that allows for what so many `repeats` have shown; `None` if they override it.
 pub fn reconcile(assessed: Belief, repeated: Belief, repeats: u32) -> Option<Belief> {
     let apart = (assessed.mean - repeated.mean).abs();
-    let overridden =
-        apart > (CONTRADICTION + SKEW / f64::from(repeats)) * repeated.error || repeated.error <= assessed.error;
+    let overridden = apart > (CONTRADICTION + SKEW / f64::from(repeats)) * repeated.error
+        || PRECISION * repeated.error <= assessed.error;
     let error = assessed.error.max(root_sum([(1.0, apart), (-CONTRADICTION.powi(2), repeated.error)]));
     (!overridden || repeats < FEWEST_REPEATS && apart.is_finite()).then_some(Belief { error, ..assessed })
 }
