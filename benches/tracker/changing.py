@@ -7,13 +7,12 @@ from functools import partial
 import numpy as np
 from contenders import PEERS, Contender, tracker
 from held_out_scenarios import HELD_OUT
-from scenarios import SEEN, UNSEEN
+from scenarios import SCENARIOS
 from world import World
 
 import ecga
 from ecga.algorithms import TRACKER_PARTS
 
-SCENARIOS = SEEN | UNSEEN
 EVERY_SCENARIO = SCENARIOS | HELD_OUT
 ABLATIONS = {f"no {part}": partial(tracker, algorithm=ecga.Tracker(without=(part,))) for part in TRACKER_PARTS}
 

@@ -1,7 +1,7 @@
 """Changing black boxes with exact optima, in plain NumPy. All are maximised.
 
-A scenario yields, for each epoch, an objective over rows of bits and its optimum. `SEEN` were used while the
-tracker was designed; `UNSEEN` were held out.
+A scenario yields, for each epoch, an objective over rows of bits and its optimum. These were in view while the
+tracker was designed.
 """
 
 from collections.abc import Callable, Iterator
@@ -195,7 +195,7 @@ def traps(blocks: int, size: int) -> np.ndarray:
     return np.tile(trap(size), (blocks, 1))
 
 
-SEEN = {
+SCENARIOS = {
     "onemax": Scenario(lambda rng: shifted(rng, np.tile([0.0, 1.0], (200, 1)), 20), 200, 700),
     "scaled-trap-7": Scenario(lambda rng: shifted(rng, traps(18, 7) * rng.uniform(0.2, 3, (18, 1)), 12), 126, 8000),
     "redrawn-tables": Scenario(lambda rng: redrawn(rng, 40, 4, 6), 160, 3000),
@@ -212,9 +212,6 @@ SEEN = {
     "four-sat": Scenario(lambda rng: planted_sat(rng, 50, 450, 4, 1), 50, 4000),
     "weighted-sat": Scenario(lambda rng: planted_sat(rng, 110, 400, 3, 9), 110, 6000),
     "drifting-weights": Scenario(lambda rng: rotating(rng, 60), 60, 15),
-}
-
-UNSEEN = {
     "ring-of-traps": Scenario(lambda rng: ring_of_traps(rng, 30, 5), 120, 7000),
     "large-trap-3": Scenario(lambda rng: shifted(rng, traps(150, 3), 60), 450, 6000),
     "saturating-trap": Scenario(
