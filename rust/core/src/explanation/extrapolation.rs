@@ -43,10 +43,11 @@ impl Extrapolation {
         }
         let is_kept = |row: &[u64]| held.iter().all(|&at| usable[at].1.row[..] != *row);
         let fit = fit(&observations.iter().copied().filter(|(_, seen)| is_kept(&seen.row)).collect::<Vec<_>>())?;
-        let kept = || this.observed.iter().zip(&usable).filter(|(_, (_, seen))| is_kept(&seen.row)).map(|(at, _)| at);
-        let squared_distances: f64 = held.iter().map(|&at| this.nearest(&this.observed[at], kept())).sum();
+        let kept: Vec<usize> = (0..usable.len()).filter(|&at| is_kept(&usable[at].1.row)).collect();
+        let points = || kept.iter().map(|&at| &this.observed[at]);
+        let squared_distances: f64 = held.iter().map(|&at| this.nearest(&this.observed[at], points())).sum();
         // One wild value is not to set the error everywhere, so none counts for more than the others' range.
-        let values = || usable.iter().filter(|(_, seen)| is_kept(&seen.row)).map(|(_, seen)| seen.outcome.value);
+        let values = || kept.iter().map(|&at| usable[at].1.outcome.value);
         let range = values().fold(f64::MIN, f64::max) - values().fold(f64::MAX, f64::min);
         let excess = |&at: &usize| {
             let (time, seen) = usable[at];

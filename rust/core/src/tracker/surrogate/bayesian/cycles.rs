@@ -21,6 +21,8 @@ const SHARES: [f64; 2] = [0.06, 0.8];
 const DECISIVE: f64 = 2.0;
 /// The most by which a known period is varied.
 const REFINEMENT: f64 = 0.06;
+/// A rival of a known period is drawn from so many octaves, so many of them below it: an early period is mostly too short.
+const OCTAVES: (f64, f64) = (2.0, 0.8);
 /// Periods that one search tries.
 const MOST_TRIED: usize = 5;
 
@@ -48,7 +50,8 @@ fn strongest(periods: &[f64], span: f64, regression: &Regression, posterior: &Po
 fn periods(span: f64, regression: &Regression, posterior: &Posterior, random: &mut Random) -> Vec<f64> {
     if let Some(period) = regression.covariance.period() {
         let change = 1.0 + REFINEMENT * random.unit().powi(2);
-        return vec![period * libm::exp2(2.0 * random.unit() - 0.8), period * change, period / change];
+        let other = period * libm::exp2(OCTAVES.0 * random.unit() - OCTAVES.1);
+        return vec![other, period * change, period / change];
     }
     let period = |step: usize| span * SHARES[0] * libm::pow(SHARES[1] / SHARES[0], step as f64 / PERIODS as f64);
     let (all, steady): (Vec<f64>, _) =
